@@ -161,15 +161,13 @@ class Feature:
     on_spark: bool = True
 
 
-def training(
-    name: str, share: float = 1.0, fit: dict[str, Any] | None = None, spark: bool = False, **read: str
-) -> Feature:
+def training(name: str, share: float = 1.0, fit: dict[str, Any] | None = None, **read: str) -> Feature:
     def python(rows: int) -> Callable[[], object]:
         path = given(name, rows)
         return lambda: mra.fit(mra.read(path, **read), new(), **fit or {})
 
     return Feature(
-        python, lambda rows: ["train", given(name, rows), "--out", new(), *flags(read | (fit or {}))], share, spark
+        python, lambda rows: ["train", given(name, rows), "--out", new(), *flags(read | (fit or {}))], share
     )
 
 
@@ -225,23 +223,23 @@ def coarsening(method: str) -> Feature:
     )
 
 
-PLAIN = ["ratings.csv.gz", "ratings.jsonl", "combined_data_1.txt", "long.csv", "orders.csv", "pairs.csv"]
+PLAIN = ["ratings.csv", "rankings.txt", "ratings.csv.gz", "ratings.jsonl", "combined_data_1.txt", "long.csv"]
+PLAIN += ["orders.csv", "pairs.csv", "rankings.parquet", "sushi.order", "two-ratings.csv"]
 FEATURES = {
-    **{f"train {name}": training(name, spark=True) for name in ("ratings.csv", "rankings.txt")},
-    **{f"train {name}": training(name) for name in [*PLAIN, "rankings.parquet", "sushi.order", "two-ratings.csv"]},
+    **{f"train {name}": training(name) for name in PLAIN},
     "train ratings.xlsx": training("ratings.xlsx", 0.2),
     "train ranks.csv": training("ranks.csv", format="ranks"),
     "train ballots.soi": training("ballots.soi", unranked="ignore"),
-    "train long-rankings.txt": training("long-rankings.txt", 0.002, spark=True),
-    "train heavy-ties.soi": training("heavy-ties.soi", 0.1, spark=True, unranked="last"),
+    "train long-rankings.txt": training("long-rankings.txt", 0.002),
+    "train heavy-ties.soi": training("heavy-ties.soi", 0.1, unranked="last"),
     "train long-labels.txt": training("long-labels.txt", 0.2),
-    "train small-files": training("small-files", 0.1, spark=True),
+    "train small-files": training("small-files", 0.1),
     **{
         f"train --estimator {e}": training("rankings.txt", fit={"estimator": e})
         for e in ("plackett-luce", "unbiased", "paper")
     },
-    "train --by": training("groups.csv", spark=True, by="region"),
-    "train --segments auto": training("rankings.txt", fit={"segments": "auto"}, spark=True),
+    "train --by": training("groups.csv", by="region"),
+    "train --segments auto": training("rankings.txt", fit={"segments": "auto"}),
     "ingest": Feature(None, lambda rows: ["ingest", given("rankings.txt", rows), "--out", new()]),
     **{name: stage(name) for name in ("count", "transform", "calibrate")},
     "query 3 items": single(3),
@@ -260,7 +258,7 @@ FEATURES = {
     "report": asking(lambda m, _: m.report(new(".html")), "report", lambda _: ["--out", new(".html")]),
     **{f"export {table}": exporting(table) for table in ("words", "counts", "coefficients")},
     "retrain": Feature(None, retraining),
-    **{f"coarsening fit {method}": coarsening(method) for method in ("flm", "mlm")},
+    **{f"coarsening fit {method}": coarsening(method) for method in ("flm", "mlm", "tlm")},
 }
 
 
