@@ -5,9 +5,11 @@ import tempfile
 from typing import TYPE_CHECKING, Any
 
 from mra.engines.options import EngineOptions, running
+from mra.errors import SettingsError
 from mra.filesystem import Location
 from mra.model import Model
 from mra.settings import EvaluationOptions, Settings
+from mra.store.locate import holds_model
 from mra.store.vocabulary import Label
 
 if TYPE_CHECKING:
@@ -18,6 +20,11 @@ if TYPE_CHECKING:
 def load(location: Location) -> Model:
     """Open a model's folder. Nothing is read but what the queries need."""
     return Model(location)
+
+
+def model_in(data: Any) -> Model | None:
+    """The model that `data` is or names, unless it is data."""
+    return data if isinstance(data, Model) else load(data) if holds_model(data) else None
 
 
 def engine_for(source: "Source", engine: Any) -> Any:
@@ -40,13 +47,13 @@ def fit(
     `out` the model lives in a temporary folder until it is saved.
     """
     from mra.readers.read import read
-    from mra.stages.pipeline import needed_stages, train
+    from mra.stages.pipeline import train
 
     chosen, source = Settings.of(settings), read(data)
     scratch = None if out is not None else tempfile.TemporaryDirectory(prefix="mra-")
     location = os.fspath(scratch.name if scratch else out or "")
     with running(engine_for(source, engine), master, memory) as started:
-        train(source, location, chosen, started, needed_stages(chosen))
+        train(source, location, chosen, started)
     return Model.owning(scratch) if scratch else Model(location)
 
 
@@ -61,17 +68,18 @@ def evaluate(
 ) -> "Evaluation":
     """Score every estimator on the same test words, against Plackett-Luce.
 
-    `model` is a model, or data to train one on. With no `test`, a fifth of its own users are held out of a fresh
-    training. `options` are `size`, `test_share`, `mixture` and `work` and, for data, the settings of `fit`.
+    `model` is a model, its folder, or data to train one on. With no `test`, a fifth of its own users are held out of a
+    fresh training. `options` are `size`, `test_share`, `mixture` and `work` and, for data, the settings of `fit`.
     """
     from mra.analysis.evaluation import evaluate_model, evaluate_source
     from mra.readers.read import read
 
-    own = {
-        name: value for name, value in options.items() if isinstance(model, Model) or hasattr(EvaluationOptions, name)
-    }
-    chosen, settings = EvaluationOptions.of(own), Settings.of({name: options[name] for name in options.keys() - own})
-    source, test = None if isinstance(model, Model) else read(model), None if test is None else read(test)
+    model, data = model_in(model), model
+    own = {name: options.pop(name) for name in list(options) if hasattr(EvaluationOptions, name)}
+    if model and (fixed := sorted(options.keys() & vars(Settings()))):
+        raise SettingsError(f"A model is evaluated as it was trained. Leave out {', '.join(fixed)}, or give the data.")
+    chosen, settings = EvaluationOptions.of(own | options if model else own), Settings.of(options)
+    source, test = None if model else read(data), None if test is None else read(test)
     for each in filter(None, (source, test)):
         engine = engine_for(each, engine)
     with running(engine, master, memory) as started:
@@ -83,7 +91,7 @@ def evaluate(
 def plackett_luce(data: Any, prior: float = Settings.prior, **engine: Any) -> dict[Label, float]:
     """Only the Plackett-Luce worths, as shares, highest first: much quicker than training a whole model."""
     from mra.readers.read import read
-    from mra.stages.baseline import worths_only
+    from mra.stages.scratch import worths_only
 
     source = read(data)
     with running(engine_for(source, engine.pop("engine", None)), **engine) as started:

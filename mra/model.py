@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import AbstractContextManager
 from functools import wraps
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
@@ -17,8 +18,9 @@ from mra.models.prediction import Prediction, rank_by_pairs
 from mra.models.questions import Given, Question, audience_of, codes_of, given_pairs
 from mra.models.trained import Trained
 from mra.settings import MAX_DISTRIBUTION_ITEMS, Settings
-from mra.store.build import copy_model, for_serving, locate
+from mra.store.build import copy_model, for_serving
 from mra.store.folder import MANIFEST, Folder
+from mra.store.locate import locate
 from mra.store.vocabulary import Label
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from mra.analysis.contributions import Contributions
     from mra.analysis.explain import Explanation
     from mra.analysis.intervals import Intervals
+    from mra.engines.engine import Engine
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -48,11 +51,17 @@ def _from_one_version(method: Callable[Concatenate["Model", P], R]) -> Callable[
     return answer
 
 
+def _engine_in(options: dict[str, Any]) -> AbstractContextManager["Engine"]:
+    """Takes `engine`, `master` and `memory` out of the options."""
+    return running(**{name: options.pop(name) for name in vars(EngineOptions()) if name in options})
+
+
 class Model:
     """How a population orders any small set of items.
 
     Every query takes `estimator`, to answer with another than the model's own, and `max_scale`, to ignore the detail
     of larger subsets. With segments, it also takes a `segment` by name, or a `person` as a few of their rankings.
+    Batches and analyses take `engine`, `master` and `memory`, as `mra.fit` does.
 
     >>> import mra
     >>> model = mra.fit([["tea", "cola"]] * 3 + [["cola", "milk", "tea"]], estimator="unbiased")
@@ -215,8 +224,9 @@ class Model:
 
         With `out`, the answers go to that folder as Parquet. A row that cannot be answered says why in `error`.
         """
-        from mra.stages import query_io
-        from mra.stages.query import ANSWERS, QueryJob
+        from mra.stages.query import io
+        from mra.stages.query.job import QueryJob
+        from mra.stages.query.sheet import ANSWERS
 
         if hasattr(type(subsets), "iloc") and subsets.ndim == 1:
             subsets = subsets.to_frame("items")
@@ -229,20 +239,20 @@ class Model:
             audience = audience_of(trained, segment, person)
             job = QueryJob.of(trained, trained.estimator(estimator, max_scale), loss, given, audience, started)
             if session:
-                return query_io.to_frame(job, subsets, started)
+                return io.to_frame(job, subsets, started)
             if out is not None:
-                return query_io.to_files(job, subsets, out, started)
-            table = query_io.to_table(job, subsets, started)
+                return io.to_files(job, subsets, out, started)
+            table = io.to_table(job, subsets, started)
         if hasattr(type(subsets), "iloc"):
             return subsets.assign(**{name: table[name].to_pandas().to_numpy() for name in ANSWERS})
         return table
 
     @_from_one_version
-    def explain(self, /, top: int = 10, *, engine: Any = None, **options: Any) -> "Explanation":
+    def explain(self, /, top: int = 10, **options: Any) -> "Explanation":
         """Where the preferences depart from a single ranking of strengths. `options` are `rate` and `subwords`."""
         from mra.analysis.explain import explain
 
-        with running(engine) as started:
+        with _engine_in(options) as started:
             return explain(self.trained, started, top, **options)
 
     @_from_one_version
@@ -261,14 +271,15 @@ class Model:
         """An interval for the probability of each order. It takes a pass over the words."""
         from mra.analysis.intervals import intervals
 
-        return intervals(self.trained, items, level, given, **options)
+        with _engine_in(options) as started:
+            return intervals(self.trained, started, items, level, given, **options)
 
     @_from_one_version
-    def compress(self, /, out: Location | None = None, *, engine: Any = None, **options: Any) -> "Compression":
+    def compress(self, /, out: Location | None = None, **options: Any) -> "Compression":
         """Write a smaller model for serving to `out`, within a `loss`, a `size` or a share to `keep`."""
         from mra.analysis.compress import compress
 
-        with running(engine) as started:
+        with _engine_in(options) as started:
             return compress(self.trained, out, started, **options)
 
     @_from_one_version
@@ -279,14 +290,13 @@ class Model:
         sets: Iterable[Iterable[Label]] = (),
         *,
         test: Any = None,
-        engine: Any = None,
         **options: Any,
     ) -> str:
         """Write one self-contained HTML file, which shows the `sets` in full, and give its location."""
         from mra.analysis.report import write_report
         from mra.readers.read import read
 
-        with running(engine) as started:
+        with _engine_in(options) as started:
             return write_report(self.trained, path, started, sets, test=None if test is None else read(test), **options)
 
     @_from_one_version

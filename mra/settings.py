@@ -9,7 +9,9 @@ from typing import Any, Self
 
 from mra.errors import SettingsError
 
-ESTIMATORS = ("adaptive", "plackett-luce", "unbiased", "paper")
+PLACKETT_LUCE = "plackett-luce"
+SIGNED_ESTIMATORS = ("unbiased", "paper")  # their values can be negative, and they need no calibration
+ESTIMATORS = ("adaptive", PLACKETT_LUCE, *SIGNED_ESTIMATORS)
 LOSSES = ("kendall", "zero-one", "footrule", "spearman")
 MAX_SCALE = 6
 MAX_DISTRIBUTION_ITEMS = 7
@@ -28,6 +30,14 @@ def option(
     """A dataclass field that is also a command-line flag. With `many` it holds a list, and the flag repeats."""
     metadata = {"help": help, "type": type, "choices": choices, "within": within, "many": many, "metavar": metavar}
     return field(default=default, metadata=metadata)
+
+
+def work_option() -> Any:
+    return option(None, "where temporary tables go; a cluster needs shared storage", metavar="DIR")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def suggestion(word: str, known: Sequence[str], first: Sequence[str] = ()) -> str:
@@ -126,8 +136,8 @@ class Settings(Options):
             object.__setattr__(self, "strengths", list(map(float, given if isinstance(given, Sequence) else [given])))
 
     @property
-    def needs_calibration(self) -> bool:
-        return self.estimator in ("adaptive", "plackett-luce") or bool(self.segments)
+    def signed(self) -> bool:
+        return self.estimator in SIGNED_ESTIMATORS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,4 +151,4 @@ class EvaluationOptions(Options):
         metavar="K",
     )
     mixture: int = option(10, "the components of the rival mixture; 0 for none", type=int, within=(0, 100), metavar="K")
-    work: str | None = option(None, "where temporary tables go; a cluster needs shared storage", metavar="DIR")
+    work: str | None = work_option()

@@ -22,7 +22,7 @@ from measuring import fresh, mra, run
 from mra import load
 from mra.core.arrays import Array
 from mra.engines.options import running
-from mra.store.build import locate
+from mra.store.locate import locate
 
 BASELINES = Path(__file__).parent / "baselines"
 SPARK = ("--master", "local[2]")

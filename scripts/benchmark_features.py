@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -27,8 +27,10 @@ from measuring import run
 import mra
 from mra.analysis.export import export
 from mra.core.arrays import Array
+from mra.settings import ESTIMATORS
 
 TINY = 1000
+INTERFACES = "python", "command", "spark"
 JOBS = Path(__file__).parents[1] / "jobs"
 JOB_OF = {"train": "train", "ingest": "ingest_words", "count": "count_subwords", "transform": "wavelet_transform"}
 JOB_OF |= {"query": "query", "retrain": "retrain"}
@@ -120,6 +122,20 @@ INPUTS: dict[str, Callable[[int], str | bytes | list[str]]] = {
         header="user,item,rating\n",
     ),
 }
+READ: dict[str, dict[str, Any]] = {
+    "ranks.csv": {"format": "ranks"},
+    "ballots.soi": {"unranked": "ignore"},
+    "heavy-ties.soi": {"unranked": "last"},
+    "groups.csv": {"by": "region"},
+}
+# Of --rows, for shapes whose rows are dear.
+SHARES = {
+    "ratings.xlsx": 0.2,
+    "long-rankings.txt": 0.002,
+    "heavy-ties.soi": 0.1,
+    "long-labels.txt": 0.2,
+    "small-files": 0.1,
+}
 
 
 @cache
@@ -142,8 +158,8 @@ def new(suffix: str = "") -> Path:
 
 
 @cache
-def model(rows: int) -> Path:
-    mra.fit(given("rankings.txt", rows), out := work / f"model-{rows}")
+def model(rows: int, name: str = "rankings.txt") -> Path:
+    mra.fit(mra.read(given(name, rows), **READ.get(name, {})), out := work / f"model-{name}-{rows}")
     return Path(out)
 
 
@@ -157,29 +173,46 @@ class Feature:
 
     python: Callable[[int], Callable[[], object]] | None
     words: Callable[[int], Sequence[object]]
-    share: float = 1.0  # of --rows, for shapes whose rows are dear
+    share: float = 1.0
     on_spark: bool = True
 
 
-def training(name: str, share: float = 1.0, fit: dict[str, Any] | None = None, **read: str) -> Feature:
+def training(name: str, **fit: Any) -> Feature:
+    read = READ.get(name, {})
+
     def python(rows: int) -> Callable[[], object]:
         path = given(name, rows)
-        return lambda: mra.fit(mra.read(path, **read), new(), **fit or {})
+        return lambda: mra.fit(mra.read(path, **read), new(), **fit)
 
     return Feature(
-        python, lambda rows: ["train", given(name, rows), "--out", new(), *flags(read | (fit or {}))], share
+        python, lambda rows: ["train", given(name, rows), "--out", new(), *flags(read | fit)], SHARES.get(name, 1)
     )
 
 
 def asking(
-    call: Callable[[mra.Model, int], object], name: str, more: Callable[[int], Sequence[object]], spark: bool = True
+    call: Callable[[mra.Model, int], object],
+    name: str,
+    more: Callable[[int], Sequence[object]] = lambda _: [],
+    spark: bool = True,
+    shape: str = "rankings.txt",
 ) -> Feature:
     def python(rows: int) -> Callable[[], object]:
-        loaded = mra.load(model(rows))
+        loaded = mra.load(model(rows, shape))
         more(rows)
         return lambda: call(loaded, rows)
 
-    return Feature(python, lambda rows: [name, model(rows), *more(rows)], on_spark=spark)
+    return Feature(python, lambda rows: [name, model(rows, shape), *more(rows)], SHARES.get(shape, 1), spark)
+
+
+def analyses(shape: str) -> dict[str, Feature]:
+    ask = partial(asking, shape=shape)
+    return {
+        "evaluate": ask(lambda m, _: mra.evaluate(m), "evaluate"),
+        "explain": ask(lambda m, _: m.explain(), "explain"),
+        "compress": ask(lambda m, _: m.compress(new()), "compress", lambda _: ["--out", new()]),
+        "report": ask(lambda m, _: m.report(new(".html")), "report", lambda _: ["--out", new(".html")]),
+        "train --segments auto": training(shape, segments="auto"),
+    }
 
 
 def single(items: int, method: str = "distribution", *words: object, **options: Any) -> Feature:
@@ -213,33 +246,18 @@ def retraining(rows: int) -> list[object]:
     return ["retrain", "--config", config]
 
 
-def coarsening(method: str) -> Feature:
+def coarsening(**how: Any) -> Feature:
     def python(rows: int) -> Callable[[], object]:
         path = given("pairs.csv", rows)
-        return lambda: mra.coarsening.fit(path, method=method)
+        return lambda: mra.coarsening.fit(path, **how)
 
-    return Feature(
-        python, lambda rows: ["coarsening", "fit", given("pairs.csv", rows), "--method", method], on_spark=False
-    )
+    return Feature(python, lambda rows: ["coarsening", "fit", given("pairs.csv", rows), *flags(how)], on_spark=False)
 
 
-PLAIN = ["ratings.csv", "rankings.txt", "ratings.csv.gz", "ratings.jsonl", "combined_data_1.txt", "long.csv"]
-PLAIN += ["orders.csv", "pairs.csv", "rankings.parquet", "sushi.order", "two-ratings.csv"]
+SHAPES = "rankings.txt", "ratings.csv", "long-rankings.txt", "heavy-ties.soi", "long-labels.txt", "two-ratings.csv"
 FEATURES = {
-    **{f"train {name}": training(name) for name in PLAIN},
-    "train ratings.xlsx": training("ratings.xlsx", 0.2),
-    "train ranks.csv": training("ranks.csv", format="ranks"),
-    "train ballots.soi": training("ballots.soi", unranked="ignore"),
-    "train long-rankings.txt": training("long-rankings.txt", 0.002),
-    "train heavy-ties.soi": training("heavy-ties.soi", 0.1, unranked="last"),
-    "train long-labels.txt": training("long-labels.txt", 0.2),
-    "train small-files": training("small-files", 0.1),
-    **{
-        f"train --estimator {e}": training("rankings.txt", fit={"estimator": e})
-        for e in ("plackett-luce", "unbiased", "paper")
-    },
-    "train --by": training("groups.csv", by="region"),
-    "train --segments auto": training("rankings.txt", fit={"segments": "auto"}),
+    **{f"train {name}": training(name) for name in INPUTS if name != "subsets.parquet"},
+    **{f"train --estimator {name}": training("rankings.txt", estimator=name) for name in ESTIMATORS[1:]},
     "ingest": Feature(None, lambda rows: ["ingest", given("rankings.txt", rows), "--out", new()]),
     **{name: stage(name) for name in ("count", "transform", "calibrate")},
     "query 3 items": single(3),
@@ -248,21 +266,18 @@ FEATURES = {
     "query --sample": single(4, "sample", "--sample", 1000, n=1000),
     "query --intervals": single(3, "intervals", "--intervals"),
     "query 50 items": single(50, "predict", "--loss", "kendall"),
-    **{
-        f"query --subsets, {estimator}": batch(estimator)
-        for estimator in ("adaptive", "plackett-luce", "unbiased", "paper")
-    },
-    "evaluate": asking(lambda m, _: mra.evaluate(m), "evaluate", lambda _: []),
-    "explain": asking(lambda m, _: m.explain(), "explain", lambda _: []),
-    "compress": asking(lambda m, _: m.compress(new()), "compress", lambda _: ["--out", new()]),
-    "report": asking(lambda m, _: m.report(new(".html")), "report", lambda _: ["--out", new(".html")]),
+    **{f"query --subsets, {estimator}": batch(estimator) for estimator in ESTIMATORS},
+    **{f"{name}, {shape}": each for shape in SHAPES for name, each in analyses(shape).items()},
     **{f"export {table}": exporting(table) for table in ("words", "counts", "coefficients")},
     "retrain": Feature(None, retraining),
-    **{f"coarsening fit {method}": coarsening(method) for method in ("flm", "mlm", "tlm")},
+    **{f"coarsening fit {method}": coarsening(method=method) for method in ("flm", "mlm")},
+    "coarsening fit tlm": coarsening(coarsening="rank-proportional"),
 }
 
 
 def seconds(feature: Feature, interface: str, rows: int) -> str:
+    if interface not in options.through:
+        return ""
     if interface == "python":
         if feature.python is None:
             return ""
@@ -272,7 +287,7 @@ def seconds(feature: Feature, interface: str, rows: int) -> str:
     name, *words = feature.words(rows)
     if interface == "command":
         return f"{command(name, *words).seconds:.2f}"
-    if not (feature.on_spark and options.spark):
+    if not feature.on_spark:
         return ""
     if name not in JOB_OF:
         return f"{command(name, *words, '--master', 'local[2]').seconds:.1f}"
@@ -284,7 +299,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="time only the features whose names hold one of these")
     parser.add_argument("--rows", type=float, default=1e6, help="of the large input")
-    parser.add_argument("--spark", action="store_true", help="also on Spark, with its start-up")
+    parser.add_argument("--through", nargs="+", choices=INTERFACES, default=INTERFACES[:2], metavar="INTERFACE")
     options, work = parser.parse_args(), Path(tempfile.mkdtemp(prefix="mra-features-"))
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     print(f"mra --help: {min(command('--help').seconds for _ in range(3)):.2f} s")

@@ -9,7 +9,6 @@ from typing import Any
 from mra.analysis.compress import compress
 from mra.analysis.compress.result import readable_size
 from mra.analysis.evaluation import score_words
-from mra.analysis.evaluation.protocol import completed, ingested, scratch
 from mra.api import load
 from mra.display.figure import GREY, Chart, plain
 from mra.engines.engine import Engine
@@ -17,6 +16,7 @@ from mra.engines.options import running
 from mra.models.trained import Trained
 from mra.readers.read import read
 from mra.settings import Settings
+from mra.stages.scratch import completed, ingested, scratch
 from mra.stages.split import Split, split
 from mra.text_table import text_table
 

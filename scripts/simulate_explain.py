@@ -14,7 +14,6 @@ import pyarrow as pa
 
 import mra
 from mra.analysis.explain import Explanation, explain
-from mra.analysis.intervals import intervals
 from mra.core.arrays import Array
 from mra.core.orderings import strict_index
 from mra.engines.options import running
@@ -226,7 +225,7 @@ def coverage(name: str, runs: int, level: float = 0.95) -> list[str]:
             items = np.sort(rng.choice(utilities.shape[1], size, replace=False))
             seen = strict_index(np.argsort(-utilities[:, items], axis=1).T)
             truth = np.bincount(seen, minlength=factorial(size)) / len(seen)
-            found = intervals(model.trained, items.tolist(), level).orders
+            found = model.intervals(items.tolist(), level).orders
             held[size] += [
                 (found[o].low <= p <= found[o].high, found[o].high - found[o].low)
                 for o, p in zip(sorted(found), truth, strict=True)

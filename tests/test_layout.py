@@ -4,7 +4,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "mra"
 LAYERS = ["__main__", "cli", "__init__", "coarsening", "api", "model", "analysis", "stages", "models", "store"]
 # These import one another's contracts, and nothing above them.
-FOUNDATIONS = {"readers": {"core"}, "engines": {"core"}, "display": {"core"}, "core": set()}
+FOUNDATIONS = {"readers": {"arrow", "core"}, "engines": {"core"}, "display": {"core"}, "arrow": {"core"}, "core": set()}
 
 
 def imports(path):

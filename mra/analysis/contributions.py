@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from mra.core.arrays import Array
-from mra.core.departures import marginal
-from mra.core.orderings import subsets
+from mra.core.orderings import marginal, subsets
 from mra.core.wavelets import analyse, detail, embed
 from mra.errors import QueryError
 from mra.models.distribution import Distribution, Ranking

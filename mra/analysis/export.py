@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mra.arrow import to_arrow, whole
 from mra.core.arrays import Array, slices, sort_columns
 from mra.core.keys import tally
 from mra.core.orderings import orderings
@@ -15,7 +16,6 @@ from mra.core.words import Words
 from mra.readers.text import format_label
 from mra.store.buckets import numbered, support_layout
 from mra.store.coefficients import Coefficients
-from mra.store.columns import to_arrow, whole
 from mra.store.counts import read_counts
 from mra.store.folder import Folder
 from mra.store.manifest import File, Manifest
@@ -153,7 +153,7 @@ class _Tables:
     def items(self) -> tuple[list[str], Iterator[Columns]]:
         columns = {"code": to_arrow(np.arange(len(self._names))), "label": self._vocabulary.labels}
         columns["title"] = self._vocabulary.titles
-        if "calibrate" in self._manifest.stages:
+        if self._manifest.calibrated:
             columns["log_worth"] = whole(
                 self._folder.read(self._manifest.table("calibrate", "baseline")[0])["log_worth"]
             )

@@ -18,7 +18,6 @@ from mra.core.resampling import Sketch, bounds, plausible, sketch
 from mra.core.subwords import Sampler
 from mra.core.words import gather
 from mra.engines.engine import Engine
-from mra.engines.options import running
 from mra.errors import QueryError
 from mra.models.distribution import Distribution, Ranking
 from mra.models.evidence import unlinked_groups, unlinked_warning
@@ -82,10 +81,10 @@ class Intervals:
 
 def intervals(
     trained: Trained,
+    engine: Engine,
     items: Iterable[Label],
     level: float = 0.95,
     given: Given = None,
-    engine: Any = None,
     *,
     estimator: str | None = None,
     max_scale: int | None = None,
@@ -100,8 +99,7 @@ def intervals(
     question = Question.of(codes_of(vocabulary, items), given_pairs(vocabulary, given))
     answer, codes = Distribution(trained, question, trained.estimator(estimator, max_scale)), question.everything
     log_worths = trained.baseline.log_worths.take(codes)
-    with running(engine) as started:
-        evidence = _evidence(trained, np.array(codes), started)
+    evidence = _evidence(trained, np.array(codes), engine)
     draws = plausible(evidence, log_worths, trained.strengths, settings.prior, np.random.default_rng(settings.seed))
     places = question.places(answer.codes), question.places(question.given)
     values = np.hstack([condition(each, len(codes), *places) for each in draws])

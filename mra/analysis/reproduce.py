@@ -6,7 +6,6 @@ from math import comb
 import numpy as np
 
 from mra.analysis.evaluation import Evaluation, held_out, score_words
-from mra.analysis.evaluation.protocol import completed, ingested, scratch
 from mra.analysis.evaluation.totals import METRICS
 from mra.core.hashing import Purpose, below, draw, mix, uniform
 from mra.core.orderings import subsets
@@ -15,6 +14,7 @@ from mra.engines.engine import Engine
 from mra.errors import InputError, SettingsError
 from mra.readers.source import Source
 from mra.settings import EvaluationOptions, Settings
+from mra.stages.scratch import completed, ingested, scratch
 from mra.stages.split import trained_on
 from mra.store.vocabulary import Vocabulary
 from mra.store.words import WordSet, write_words

@@ -5,11 +5,9 @@ import json
 from typing import Any
 
 from mra.analysis.options.coarsening import METHODS, SCHEMES, CheckOptions, FitOptions, StudyOptions
-from mra.cli.flags import add_engine, add_flags, add_inputs, given_flags, source_from
+from mra.cli.flags import add_engine, add_flags, add_inputs, given_flags, model_or_source
 from mra.engines.options import EngineOptions
-from mra.errors import SettingsError
 from mra.progress import log
-from mra.readers.options import ReadOptions, flag
 
 
 def coarsening_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,22 +64,12 @@ def _worths(text: str) -> dict[str, float]:
     return worths
 
 
-def _data(arguments: argparse.Namespace) -> Any:
-    from mra.coarsening.inputs import is_model
-
-    if not any(map(is_model, arguments.inputs)):
-        return source_from(arguments)
-    if extra := [*map(flag, given_flags(arguments, ReadOptions)), *arguments.inputs[1:]]:
-        raise SettingsError(f"A model is read alone, as it was trained. Leave out {', '.join(extra)}.")
-    return arguments.inputs[0]
-
-
 def _fit(arguments: argparse.Namespace) -> None:
     from mra.coarsening import fit
 
-    options = given_flags(arguments, FitOptions) | given_flags(arguments, EngineOptions)
-    model = fit(_data(arguments), arguments.method, arguments.coarsening, arguments.out, **options)
-    print(json.dumps(model.as_dict()) if arguments.json else model.table(arguments.top))
+    options = given_flags(arguments, FitOptions, EngineOptions)
+    model = fit(model_or_source(arguments), arguments.method, arguments.coarsening, arguments.out, **options)
+    print(json.dumps(model.to_dict()) if arguments.json else model.table(arguments.top))
     if arguments.out:
         log.info(f"Next: mra query {arguments.out} ITEM ITEM...")
 
@@ -89,8 +77,8 @@ def _fit(arguments: argparse.Namespace) -> None:
 def _check(arguments: argparse.Namespace) -> None:
     from mra.coarsening import check
 
-    result = check(_data(arguments), **given_flags(arguments, CheckOptions), **given_flags(arguments, EngineOptions))
-    print(json.dumps(result.as_dict()) if arguments.json else result.table(arguments.top))
+    result = check(model_or_source(arguments), **given_flags(arguments, CheckOptions, EngineOptions))
+    print(json.dumps(result.to_dict()) if arguments.json else result.table(arguments.top))
 
 
 def _study(arguments: argparse.Namespace) -> None:
@@ -100,6 +88,6 @@ def _study(arguments: argparse.Namespace) -> None:
     if arguments.worths:
         options["worths"] = arguments.worths
     result = study(coarsening=arguments.coarsening, **options)
-    print(json.dumps(result.as_dict()) if arguments.json else result)
+    print(json.dumps(result.to_dict()) if arguments.json else result)
     result.draw(path)
     log.info(f"study: the panels are in {path}")

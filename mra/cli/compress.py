@@ -4,11 +4,12 @@ import argparse
 import json
 
 from mra.analysis.options.compress import CompressOptions
-from mra.cli.flags import add_engine, add_flags, engine_from, given_flags
+from mra.cli.flags import add_engine, add_flags, add_model, given_flags, model_from
+from mra.engines.options import EngineOptions
 
 
 def compress_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="DIR", help="the model's folder or URI")
+    add_model(parser)
     parser.add_argument("--out", metavar="DIR", help="the smaller model's; without it, only print the trade-off")
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
     add_flags(parser, CompressOptions, "target")
@@ -16,11 +17,7 @@ def compress_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def compress(arguments: argparse.Namespace) -> None:
-    options = CompressOptions(**given_flags(arguments, CompressOptions))
-    from mra.analysis import compress as smaller
-    from mra.api import load
-
-    trained = load(arguments.model).trained
-    with engine_from(arguments) as engine:
-        compression = smaller.compress(trained, arguments.out, engine, **vars(options))
+    compression = model_from(arguments).compress(
+        arguments.out, **given_flags(arguments, CompressOptions, EngineOptions)
+    )
     print(json.dumps(compression.to_dict()) if arguments.json else compression)

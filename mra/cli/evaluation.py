@@ -3,7 +3,8 @@
 import argparse
 import json
 
-from mra.cli.flags import add_engine, add_flags, add_inputs, engine_from, given_flags, source_from
+from mra.cli.flags import add_engine, add_flags, add_inputs, engine_from, given_flags, model_or_source, source_from
+from mra.engines.options import EngineOptions
 from mra.settings import EvaluationOptions, Settings
 
 
@@ -17,18 +18,11 @@ def evaluate_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def evaluate(arguments: argparse.Namespace) -> None:
-    from mra.analysis.evaluation import evaluate_model, evaluate_source
-    from mra.models.trained import Trained
-    from mra.store.build import locate
-    from mra.store.folder import MANIFEST, Folder
+    from mra import api
 
-    options, settings = EvaluationOptions(**given_flags(arguments, EvaluationOptions)), given_flags(arguments, Settings)
+    options = given_flags(arguments, EvaluationOptions, Settings, EngineOptions)
     test = source_from(arguments, arguments.test) if arguments.test else None
-    with engine_from(arguments) as engine:
-        if len(arguments.inputs) == 1 and not settings and Folder(arguments.inputs[0]).exists(MANIFEST):
-            evaluation = evaluate_model(Trained(*locate(arguments.inputs[0])), test, options, engine)
-        else:
-            evaluation = evaluate_source(source_from(arguments), test, Settings(**settings), options, engine)
+    evaluation = api.evaluate(model_or_source(arguments, reads_more=bool(test)), test, **options)
     print(json.dumps(evaluation.to_dict()) if arguments.json else evaluation)
 
 

@@ -4,13 +4,14 @@ import argparse
 import json
 
 from mra.analysis.options.explain import ExplainOptions
-from mra.cli.flags import add_engine, add_flags, engine_from, given_flags
+from mra.cli.flags import add_engine, add_flags, add_model, given_flags, model_from
+from mra.engines.options import EngineOptions
 from mra.errors import SettingsError
 from mra.settings import ESTIMATORS
 
 
 def explain_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="DIR", help="the model's folder or URI")
+    add_model(parser)
     parser.add_argument("items", nargs="*", metavar="ITEM", help="show what each subset adds to this query's answer")
     parser.add_argument("--json", action="store_true", help="print the whole answer as JSON")
     add_flags(parser, ExplainOptions, "findings")
@@ -24,17 +25,10 @@ def explain(arguments: argparse.Namespace) -> None:
     options, items = ExplainOptions(**given_flags(arguments, ExplainOptions)), arguments.items
     if not items and (arguments.in_order or arguments.estimator):
         raise SettingsError("--in-order and --estimator are for one query. Name two or more items after the folder.")
-    from mra.api import load
-
-    trained = load(arguments.model).trained
+    model = model_from(arguments, short_names=bool(items) and not arguments.json)
     if items:
-        from mra.analysis.contributions import contributions
-
-        parts = contributions(trained, items, items if arguments.in_order else None, estimator=arguments.estimator)
+        parts = model.contributions(items, items if arguments.in_order else None, estimator=arguments.estimator)
         print(json.dumps(parts.to_dict()) if arguments.json else parts.table(options.top))
-        return
-    from mra.analysis import explain as whole
-
-    with engine_from(arguments) as engine:
-        explanation = whole.explain(trained, engine, **vars(options))
-    print(json.dumps(explanation.to_dict()) if arguments.json else explanation)
+    else:
+        explanation = model.explain(**given_flags(arguments, ExplainOptions, EngineOptions))
+        print(json.dumps(explanation.to_dict()) if arguments.json else explanation)

@@ -3,14 +3,16 @@
 import argparse
 import sys
 
+from mra.cli.flags import add_model
+
 
 def export_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="DIR", help="the model's folder or URI")
+    add_model(parser)
     parser.add_argument("table", choices=("words", "counts", "coefficients", "items", "rejects"))
 
 
 def export(arguments: argparse.Namespace) -> None:
     from mra.analysis import export as tables
-    from mra.store.build import locate
+    from mra.store.locate import locate
 
     tables.export(*locate(arguments.model), arguments.table, sys.stdout.buffer)

@@ -3,15 +3,17 @@
 import argparse
 from collections.abc import Collection
 from contextlib import AbstractContextManager
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from mra.engines.options import EngineOptions, running
+from mra.errors import SettingsError
 from mra.readers.options import ReadOptions
-from mra.settings import Options
+from mra.settings import Options, flag
 
 if TYPE_CHECKING:
     from mra.engines.engine import Engine
+    from mra.model import Model
     from mra.readers.source import Source
 
 
@@ -27,12 +29,13 @@ def add_flags(parser: argparse.ArgumentParser, options: type[Options], title: st
         if rules["type"] is not bool:
             details = {name: rules[name] for name in ("type", "choices", "metavar")}
             details["action"] = "append" if rules["many"] else "store"
-        flag, help = "--" + each.name.replace("_", "-"), (rules["help"] + shown).replace("%", "%%")
-        group.add_argument(flag, help=help, default=argparse.SUPPRESS, **details)
+        help = (rules["help"] + shown).replace("%", "%%")
+        group.add_argument(flag(each.name), help=help, default=argparse.SUPPRESS, **details)
 
 
-def given_flags(arguments: argparse.Namespace, options: type[Options]) -> dict[str, Any]:
-    return {each.name: getattr(arguments, each.name) for each in fields(options) if hasattr(arguments, each.name)}
+def given_flags(arguments: argparse.Namespace, *options: type[Options]) -> dict[str, Any]:
+    names = [each.name for of in options for each in fields(of)]
+    return {name: getattr(arguments, name) for name in names if hasattr(arguments, name)}
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +47,32 @@ def source_from(arguments: argparse.Namespace, inputs: Any = None) -> "Source":
     from mra.readers.read import read
 
     return read(inputs or arguments.inputs, **given_flags(arguments, ReadOptions))
+
+
+def model_or_source(arguments: argparse.Namespace, reads_more: bool = False) -> "Model | Source":
+    """For a command that takes either. With `reads_more`, the reading flags have another input to apply to."""
+    from mra.api import model_in
+
+    if not (model := next(filter(None, map(model_in, arguments.inputs)), None)):
+        return source_from(arguments)
+    unused = [] if reads_more else map(flag, given_flags(arguments, ReadOptions))
+    if extra := [*unused, *arguments.inputs[1:]]:
+        raise SettingsError(f"A model is read alone, as it was trained. Leave out {', '.join(extra)}.")
+    return model
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="DIR", help="the model's folder or URI")
+
+
+def model_from(arguments: argparse.Namespace, short_names: bool = False) -> "Model":
+    """`short_names` are for people: a program would not notice that another item was meant."""
+    from mra.api import load
+
+    model = load(arguments.model)
+    if short_names:
+        model.trained.vocabulary = replace(model.trained.vocabulary, short_names=True)
+    return model
 
 
 def add_engine(parser: argparse.ArgumentParser) -> None:

@@ -2,10 +2,10 @@
 
 import argparse
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from mra.cli.flags import add_engine, engine_from, given_flags
+from mra.cli.flags import add_engine, add_model, given_flags, model_from
 from mra.engines.options import EngineOptions
 from mra.errors import QueryError, SettingsError
 from mra.progress import log
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def query_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="DIR", help="the model's folder or URI")
+    add_model(parser)
     parser.add_argument("items", nargs="*", metavar="ITEM", help="labels or titles, or enough of their words")
     parser.add_argument("--loss", choices=LOSSES, help="what the best ranking minimises (default: kendall)")
     parser.add_argument("--estimator", choices=ESTIMATORS, help="(default: the model's own)")
@@ -44,16 +44,15 @@ def query(arguments: argparse.Namespace) -> None:
         raise SettingsError("Name two or more items, or else give both --subsets FILE and --out PATH.")
     if min(arguments.top, arguments.seed, arguments.sample or 0) < 0:
         raise SettingsError("--top, --sample and --seed cannot be negative.")
-    from mra.api import load
-
-    model, loss = load(arguments.model), arguments.loss or "kendall"
+    model, loss = (
+        model_from(arguments, short_names=not (arguments.subsets or arguments.json)),
+        arguments.loss or "kendall",
+    )
     options = {"estimator": arguments.estimator, "max_scale": arguments.max_scale}
     options |= {name: "; ".join(getattr(arguments, name) or ()) for name in ("given", "person")}
     options["segment"] = arguments.segment
-    if not (arguments.subsets or arguments.json):  # a program would not notice that another item was meant
-        model.trained.vocabulary = replace(model.trained.vocabulary, short_names=True)
+    engine = given_flags(arguments, EngineOptions)
     if arguments.subsets:
-        engine = given_flags(arguments, EngineOptions)
         written = model.transform(arguments.subsets, loss, out=arguments.out, **options, **engine)
         log.info(
             f"query: {written.rows:,} rows written to {written.location}, {written.marked:,} of them with an error"
@@ -61,8 +60,7 @@ def query(arguments: argparse.Namespace) -> None:
     elif arguments.intervals is not None:
         if options.pop("segment") or options.pop("person"):
             raise SettingsError("Intervals are for the whole population. Leave out --segment and --person.")
-        with engine_from(arguments) as started:
-            intervals = model.intervals(arguments.items, arguments.intervals, engine=started, **options)
+        intervals = model.intervals(arguments.items, arguments.intervals, **options, **engine)
         answer = _as_json(model.distribution(arguments.items, **options), loss) | {"intervals": intervals.to_dict()}
         print(json.dumps(answer) if arguments.json else intervals)
     elif len(arguments.items) > MAX_DISTRIBUTION_ITEMS and arguments.loss == "kendall":
@@ -110,8 +108,9 @@ def _print_ranking(model: "Model", arguments: argparse.Namespace, options: dict[
 
 
 def _among_choosers(distribution: "Distribution") -> dict[Any, float] | None:
+    differs = distribution.evidence.all_tied or (distribution.question.given and distribution.trained.ties)
     try:
-        return distribution.first(among_choosers=True) if distribution.evidence.all_tied else None
+        return distribution.first(among_choosers=True) if differs else None
     except QueryError:
         return None
 
@@ -145,6 +144,9 @@ def describe(distribution: "Distribution", loss: str = "kendall", top: int = 24)
         for item in distribution.first()
     ]
     notes = [f"Best ranking under {loss} loss: {distribution.shown(distribution.predict(loss))}"]
+    if choosers:
+        outright = " and met the conditions outright" * bool(distribution.question.given)
+        notes.append(f"Choosers did not tie all these items{outright}. The other figures split each tie evenly.")
     if distribution.signed:
         notes.append(f"`{distribution.estimator}` gives signed values: they sum to 1, but are not probabilities.")
     notes += str(distribution.evidence).split("\n")

@@ -2,14 +2,15 @@
 
 import argparse
 
-from mra.cli.flags import add_engine, add_flags, engine_from, source_from
+from mra.cli.flags import add_engine, add_flags, add_model, given_flags, model_from, source_from
+from mra.engines.options import EngineOptions
 from mra.progress import log
 from mra.readers.options import ReadOptions
 from mra.settings import EvaluationOptions
 
 
 def report_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="DIR", help="the model's folder or URI")
+    add_model(parser)
     parser.add_argument("--out", required=True, metavar="FILE", help="the HTML file to write")
     parser.add_argument(
         "--items", action="append", nargs="+", metavar="ITEM", help="show every order of these 2 to 7 items; repeats"
@@ -23,19 +24,12 @@ def report_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def report(arguments: argparse.Namespace) -> None:
-    from mra.analysis.report import write_report
-    from mra.api import load
-
-    trained, test = load(arguments.model).trained, source_from(arguments, arguments.test) if arguments.test else None
-    with engine_from(arguments) as engine:
-        location = write_report(
-            trained,
-            arguments.out,
-            engine,
-            arguments.items or (),
-            title=arguments.title,
-            test=test,
-            evaluate=not arguments.no_evaluate,
-            work=getattr(arguments, "work", None),
-        )
+    location = model_from(arguments, short_names=bool(arguments.items)).report(
+        arguments.out,
+        arguments.items or (),
+        title=arguments.title,
+        test=source_from(arguments, arguments.test) if arguments.test else None,
+        evaluate=not arguments.no_evaluate,
+        **given_flags(arguments, EvaluationOptions, EngineOptions),
+    )
     log.info(f"report: written to {location}")

@@ -3,7 +3,15 @@
 import argparse
 from collections.abc import Sequence
 
-from mra.cli.flags import add_engine, add_flags, add_inputs, engine_from, given_flags, source_from
+from mra.cli.flags import (
+    add_engine,
+    add_flags,
+    add_inputs,
+    add_model,
+    engine_from,
+    given_flags,
+    source_from,
+)
 from mra.progress import log
 from mra.settings import Settings
 
@@ -18,21 +26,21 @@ def train_arguments(parser: argparse.ArgumentParser) -> None:
 ingest_arguments = train_arguments
 
 
-def train(arguments: argparse.Namespace, whole: bool = True) -> None:
+def train(arguments: argparse.Namespace, only_ingest: bool = False) -> None:
     from mra.stages import pipeline
 
     settings, source = Settings(**given_flags(arguments, Settings)), source_from(arguments)
     with engine_from(arguments) as engine:
-        pipeline.train(source, arguments.out, settings, engine, pipeline.needed_stages(settings) if whole else ())
-    log.info(f"Next: mra query {arguments.out} ITEM ITEM..." if whole else f"Next: mra count {arguments.out}")
+        pipeline.train(source, arguments.out, settings, engine, only_ingest)
+    log.info(f"Next: mra count {arguments.out}" if only_ingest else f"Next: mra query {arguments.out} ITEM ITEM...")
 
 
 def ingest(arguments: argparse.Namespace) -> None:
-    train(arguments, whole=False)
+    train(arguments, only_ingest=True)
 
 
 def _stage_arguments(parser: argparse.ArgumentParser, *settings: str) -> None:
-    parser.add_argument("model", metavar="DIR", help="the model's folder or URI")
+    add_model(parser)
     if settings:
         add_flags(parser, Settings, "model (default: as given to ingest)", settings)
     add_engine(parser)
@@ -43,7 +51,7 @@ def _resume(arguments: argparse.Namespace, stages: Sequence[str]) -> None:
 
     with engine_from(arguments) as engine:
         manifest = pipeline.resume(arguments.model, stages, engine, **given_flags(arguments, Settings))
-    if left := [stage for stage in pipeline.needed_stages(manifest.settings) if stage not in manifest.stages]:
+    if left := manifest.remaining:
         log.info(f"Next: mra {left[0]} {arguments.model}")
 
 

@@ -55,7 +55,7 @@ class Check:
     kendall_distance: float  # the share of the pairs of items that change order
     converged: bool
 
-    def as_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def table(self, top: int | None = None) -> str:

@@ -9,7 +9,8 @@ from mra.coarsening.counts import PairCounts
 from mra.coarsening.estimators import Estimate, marginal_model
 from mra.coarsening.schemes import Scheme
 from mra.core.arrays import Array
-from mra.core.fisher import information, prior_curvature
+from mra.core.fisher import information
+from mra.core.plackett_luce import prior_curvature
 
 EXACT_FACE_VALUE_ITEMS = 3000  # above this the inverse is too dear, and each item's rivals are taken as known
 

@@ -6,7 +6,6 @@ from math import log
 
 import numpy as np
 from scipy.special import xlogy
-from threadpoolctl import threadpool_limits
 
 from mra.coarsening.counts import PairCounts
 from mra.coarsening.schemes import Scheme, named_weights
@@ -15,6 +14,7 @@ from mra.core.ascent import Fit, maximise
 from mra.core.fisher import climb
 from mra.core.revealed import Revealed, by_ranks
 from mra.core.words import Words
+from mra.engines.threads import plain_blas
 from mra.progress import tracked
 from mra.stages.baseline import TOLERANCE_IN_MEMORY, fit_words
 
@@ -106,8 +106,7 @@ def _best(
         going = np.argwhere(~converged & (heights > heights.max(axis=1, keepdims=True) - _CONTENDER_GAP))
         batches = [tuple(going[rows].T) for rows in slices(len(going), at_once)]
         for batch in tracked(batches, "climb", len(batches)):
-            # The products are small: on a busy machine, BLAS's threads wait for each other longer than they work.
-            with threadpool_limits(1, "blas"):
+            with plain_blas():
                 found = climb(model, seen[batch[0]], points[batch], items, prior, most)
             points[batch], heights[batch], remaining[batch] = found.points, found.heights, found.remaining
             steps[batch], converged[batch] = steps[batch] + found.steps, found.converged

@@ -8,11 +8,13 @@ import numpy as np
 from scipy.special import softmax
 
 from mra.analysis.options.coarsening import METHODS, FitOptions
+from mra.api import model_in
+from mra.arrow import to_table
 from mra.coarsening import estimators
 from mra.coarsening.counts import PairCounts
 from mra.coarsening.errors import standard_errors
 from mra.coarsening.estimators import Estimate
-from mra.coarsening.inputs import Pairs, is_model, pairs_of, scratch_folder
+from mra.coarsening.inputs import Pairs, pairs_of, scratch_folder
 from mra.coarsening.result import CoarsenedModel
 from mra.coarsening.schedule import CAVEAT, MISFIT, looks_scheduled, schedule_gain
 from mra.coarsening.schemes import Scheme, described, rank_pair_names, require_few, scheme_of
@@ -25,7 +27,6 @@ from mra.errors import FitError, SettingsError
 from mra.filesystem import Location, absolute
 from mra.progress import log
 from mra.store.build import building, copy_model
-from mra.store.columns import to_table
 from mra.store.manifest import Stage
 from mra.store.vocabulary import Vocabulary
 
@@ -52,7 +53,7 @@ def fit(
     """
     chosen, given = FitOptions.of(options), described(coarsening)
     method = _method(method, given)
-    if out is not None and is_model(data) and absolute(out) == absolute(getattr(data, "location", data)):
+    if out is not None and (model := model_in(data)) and absolute(out) == model.location:
         raise SettingsError(f"{absolute(out)} is the model to correct. Name another folder for the result.")
     scratch = scratch_folder()
     try:

@@ -1,27 +1,26 @@
 """Pair counts, from pairwise input or from a model that was trained on it."""
 
-import os
 import tempfile
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mra.api import engine_for
+from mra.api import engine_for, model_in
 from mra.coarsening.counts import PairCounts
 from mra.core.orderings import orderings
 from mra.engines.options import running
-from mra.errors import InputError, ModelError
-from mra.model import Model
+from mra.errors import InputError
 from mra.progress import log
 from mra.readers.read import read
 from mra.settings import Settings
 from mra.stages.ingest import ingest
 from mra.stages.pipeline import run_stages
 from mra.stages.summary import summary
-from mra.store.build import MARKER, building, for_serving, locate
+from mra.store.build import building, for_serving
 from mra.store.counts import read_counts
 from mra.store.folder import Folder
+from mra.store.locate import locate
 from mra.store.manifest import Manifest
 from mra.store.vocabulary import Vocabulary
 from mra.store.words import WordSet
@@ -40,24 +39,14 @@ class Pairs:
     counts: PairCounts
 
 
-def is_model(data: Any) -> bool:
-    if not isinstance(data, str | os.PathLike):
-        return isinstance(data, Model)
-    try:
-        return bool(locate(data))
-    except ModelError:
-        # A damaged model is reported as one, and not read as a folder of data.
-        return Folder(data).exists(MARKER)
-
-
 def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
     return tempfile.TemporaryDirectory(prefix="mra-")
 
 
 def pairs_of(data: Any, scratch: str, engine: Any, master: str | None, memory: str | int) -> Pairs:
     """A model's counts are read where they are. Other data is ingested, counted and transformed in `scratch`."""
-    if is_model(data):
-        folder, manifest = locate(data.location if isinstance(data, Model) else data)
+    if model := model_in(data):
+        folder, manifest = locate(model.location)
         _require_rankings(manifest.stage("ingest").facts["kind"])
         manifest = for_serving(manifest)
     else:

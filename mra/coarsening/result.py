@@ -60,7 +60,7 @@ class CoarsenedModel(Model):
         """The likeliest ranking of all the items, which under Plackett-Luce is by worth."""
         return list(self.worths())
 
-    def as_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return {
             "method": self.method,
             "worths": self.worths(),

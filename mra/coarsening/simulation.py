@@ -38,7 +38,7 @@ class Study:
     kendall: Curves  # the share of pairs of items ordered against the true mode
     unconverged: int  # fits, which the means include
 
-    def as_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from math import factorial
 
 import numpy as np
 
 from mra.core.arrays import Array, frozen
-from mra.core.orderings import restriction, subsets
+from mra.core.orderings import holding, subsets
 from mra.core.wavelets import analyse, detail
 
 SWEEPS = 10  # bounded, because on sparse data the marginals to be matched can conflict
@@ -122,10 +121,7 @@ def match_marginals(scale: int, values: Array, targets: Array) -> Array:
 @cache
 def _sweep(scale: int) -> tuple[Array, list[Array], Array]:
     """The row order for the first face, the moves from each face's order to the next's, and the way back."""
-    layouts = [
-        np.argsort(restriction(scale, face), kind="stable").reshape(factorial(scale - 1), scale).T.ravel()
-        for face in subsets(scale, scale - 1).T
-    ]
+    layouts = [holding(scale, face).T.ravel() for face in subsets(scale, scale - 1).T]
     steps = [np.argsort(layout)[layouts[(face + 1) % scale]] for face, layout in enumerate(layouts)]
     return layouts[0], steps, np.argsort(layouts[0])
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mra.core.arrays import Array
-from mra.core.plackett_luce import Slope
+from mra.core.plackett_luce import Slope, prior_curvature
 
 MAX_PASSES = 2000
 _MEMORY = 12
@@ -65,8 +65,7 @@ def maximise(
 
 
 def with_prior(slope: Slope, log_worths: Array, prior: float) -> Slope:
-    lean = np.tanh(log_worths / 2)
-    return slope.plain() + Slope(-prior * lean, prior * (1 - lean * lean) / 2)
+    return slope.plain() + Slope(-prior * np.tanh(log_worths / 2), prior_curvature(log_worths, prior))
 
 
 def _centre(log_worths: Array, prior: float) -> Array:

@@ -1,20 +1,23 @@
 """From a distribution on a sorted set to one on the items asked about, in their order, under conditions."""
 
 from functools import lru_cache
-from math import factorial
 
 import numpy as np
 
 from mra.core.arrays import Array
-from mra.core.orderings import restriction, strict_ranks
+from mra.core.orderings import holding, strict_ranks
+
+
+def agreeing(levels: Array, given: tuple[int, ...]) -> Array:
+    """Which orderings (n, size) put `given[0]` strictly above `given[1]`, and so on."""
+    return np.asarray((levels[:, given[::2]] < levels[:, given[1::2]]).all(axis=1))
 
 
 @lru_cache(maxsize=1024)
 def _rows(size: int, asked: tuple[int, ...], given: tuple[int, ...]) -> tuple[Array, Array]:
     """For each ordering of the items asked, the orderings of the whole set that hold it, and which of them count."""
-    rows = np.argsort(restriction(size, list(asked)), kind="stable").reshape(factorial(len(asked)), -1)
-    ranks = strict_ranks(size)
-    return rows, np.asarray((ranks[:, given[::2]] < ranks[:, given[1::2]]).all(axis=1))[rows]
+    rows = holding(size, list(asked))
+    return rows, agreeing(strict_ranks(size), given)[rows]
 
 
 def condition(values: Array, size: int, asked: tuple[int, ...], given: tuple[int, ...] = ()) -> Array:

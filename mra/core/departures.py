@@ -1,9 +1,6 @@
-"""How people's subwords differ from Plackett-Luce. A person has one vote on a question, however many their words.
+"""How each set's orders differ from Plackett-Luce. A person has one vote on a set, however many their words."""
 
-Words here are strict but for a last tie (see `latent`), and carry the column `person`.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
@@ -14,54 +11,14 @@ import numpy as np
 from mra.core.adaptive import match_marginals
 from mra.core.arrays import Array, frozen, slices
 from mra.core.discovery import LEAST_PEOPLE, Shares
-from mra.core.keys import Layout, bits_for, distinct
-from mra.core.orderings import completions, orderings, restriction, strict_words, subsets
+from mra.core.keys import distinct
+from mra.core.orderings import completions, marginal, strict_words, subsets
+from mra.core.panel import Panel, says_anything
 from mra.core.plackett_luce import probabilities
-from mra.core.subwords import Sampler
 from mra.core.wavelets import wavelets
-from mra.core.words import Words
 
 _CELLS = 1 << 21  # supports times orderings, for one scale: beyond it only the most seen supports are kept
-_TRIPLES_AT_ONCE = 1 << 19
 _FLIPS = 12
-
-
-@dataclass(frozen=True)
-class Panel:
-    """Some people's words, and the Plackett-Luce that suits them best."""
-
-    batches: Sequence[Words]
-    copies: Array  # for each person, how many there are just like them
-    weights: Array  # of each copy
-    repeats: bool  # whether anyone gave more than one word
-    log_worths: Array
-    sampler: Sampler  # a blind one
-
-    @property
-    def ties(self) -> bool:
-        return any(words.tied is not None for words in self.batches)
-
-    def layout(self, items: int) -> Layout:
-        return Layout((bits_for(len(self.log_worths)),) * items)
-
-    def sightings(self, scale: int, part: int = 0, parts: int = 1, varied: bool = False) -> tuple[Array, Array, Array]:
-        """The support (scale, n), ordering and person of each subword, for a part of the people.
-
-        Long words of the same items give the same subsets, so that each set has many votes, unless `varied`.
-        """
-        found = [(np.zeros((scale, 0), np.int32), np.zeros(0, np.int16), np.zeros(0, np.int32))]
-        for words in self.batches:
-            lucky = words.having(luck=words.columns["person"] * varied)
-            for each in self.sampler.subwords(lucky[words.columns["person"] % parts == part], scale):
-                people = each.spread(each.words.columns["person"])
-                found.append((each.supports.reshape(scale, -1), each.orderings.ravel(), people))
-        supports, ordered, people = (np.concatenate(column, axis=-1) for column in zip(*found, strict=True))
-        return supports, ordered, people
-
-    def votes(self, people: Array) -> Array:
-        """(3, n): the head count, the weight and the squared weight that each of these people stands for."""
-        copies, weights = self.copies.take(people), self.weights.take(people)
-        return np.array([copies, copies * weights, copies * weights**2])
 
 
 @dataclass(frozen=True)
@@ -108,12 +65,6 @@ def _noise_left(scale: int, fitted: Array) -> Array:
     return np.asarray(np.clip(left / (fitted * (1 - fitted)), len(table) / factorial(scale), 1))
 
 
-def marginal(values: Array, size: int, kept: Array) -> Array:
-    """(size!, n) -> (len(kept)!, n)."""
-    rows = np.argsort(restriction(size, kept), kind="stable").reshape(factorial(len(kept)), -1)
-    return np.asarray(values[rows].sum(axis=1))
-
-
 def set_table(panel: Panel, scale: int) -> SetTable:
     supports, ordered, people = panel.sightings(scale)
     keys, support = distinct(panel.layout(scale).pack(supports))
@@ -121,7 +72,7 @@ def set_table(panel: Panel, scale: int) -> SetTable:
     if panel.repeats:
         own = distinct((support * len(panel.copies) + people).view(np.uint64)[None])[1]
         votes /= np.bincount(own).take(own)
-    votes *= _says_anything(scale, ordered)
+    votes *= says_anything(scale, ordered)
     heads = np.bincount(support, votes[0], keys.shape[1]).round(6)
     supports, fits = panel.layout(scale).unpack(keys), completions(scale, panel.ties)
     kept = _most_seen(heads, panel.sampler.item_hashes.take(supports).sum(axis=0), _CELLS // len(fits))
@@ -148,14 +99,6 @@ def set_table(panel: Panel, scale: int) -> SetTable:
     structure = _structure(scale, surplus(weights), flipped, expected, fits, total, squares)
     observed = np.maximum(expected + surplus(weights) / total, 0)
     return SetTable(supports[:, kept], observed, expected, heads[kept], total**2 / squares.sum(axis=0), structure)
-
-
-def _says_anything(scale: int, ordered: Array) -> Array:
-    """A subword with all its items tied is left out, but only after its person's vote is shared out.
-
-    Which subwords say anything depends on what was listed, so to share the vote among those alone would bias it.
-    """
-    return np.asarray(ordered != len(orderings(scale, True)) - 1)
 
 
 def _most_seen(heads: Array, hashes: Array, most: int) -> Array:
@@ -192,54 +135,3 @@ def _structure(
     # A few large blocs of like voters have too few signs to flip, so independent sets give the least noise believed.
     variance = max(np.var(by_chance, ddof=1), 2 * (own**2 * couples / total**2).sum() / len(table))
     return float(np.sqrt(factorial(scale) * between / couples.sum())) if between > 4 * np.sqrt(variance) else 0.0
-
-
-def ends_and_neighbours(panel: Panel) -> tuple[Shares, Shares]:
-    """Over all triples: how often each item is first or last, and how often each pair is side by side.
-
-    Both say that one item of the triple is not in the middle. Pooling over the other items finds in sparse data what
-    no single triple could show.
-    """
-    triples = sum(len(words) * panel.sampler.per_word(words.length, 3) for words in panel.batches)
-    parts = 1 + triples // _TRIPLES_AT_ONCE
-    of_items, of_pairs = zip(*(_triple_sums(panel, part, parts) for part in range(parts)), strict=True)
-    return _pooled(panel.layout(1), of_items), _pooled(panel.layout(2), of_pairs)
-
-
-def _triple_sums(panel: Panel, part: int, parts: int) -> Iterator[tuple[Array, Array]]:
-    # Copies of a person would share their luck, which would then follow their answer.
-    supports, ordered, people = panel.sightings(3, part, parts, varied=panel.copies.max(initial=1) == 1)
-    outside = (strict_words(3)[:, 1] != np.arange(3)[:, None]).astype(float)
-    seen, expected = np.empty((2, *supports.shape))
-    for rows in slices(len(people), 1 << 14):
-        chances = probabilities(panel.log_worths.take(supports[:, rows]))
-        possible = chances * completions(3, True).T.take(ordered[rows], axis=1)
-        seen[:, rows], expected[:, rows] = outside @ possible / possible.sum(axis=0), outside @ chances
-    values = np.array([np.ones_like(seen), seen, expected, expected * (1 - expected)]) * _says_anything(3, ordered)
-    for members in np.arange(3)[None], np.array([[1, 0, 0], [2, 2, 1]]):
-        widths = panel.layout(len(members)).widths
-        layout = Layout((*widths, bits_for(len(panel.copies))))
-        keys, own = distinct(layout.pack([*supports[members], np.broadcast_to(people, supports.shape)]))
-        fields = layout.unpack(keys)
-        # A person's usual number of triples a question. The question's own number would depend on their answer: in a
-        # rating log, an item with an extreme grade is in more words.
-        times = np.bincount(people).take(fields[-1]) * 3 / np.bincount(fields[-1]).take(fields[-1])
-        said, share, chance, variance = (np.bincount(own, row.ravel()) / times for row in values)
-        heads, weight, square = panel.votes(fields[-1])
-        sums = [heads * (said > 0), weight * said, weight * share, weight * chance]
-        sums += [square * (share - chance) ** 2, square * variance / times]
-        yield _add_up(Layout(widths).pack(fields[:-1]), sums)
-
-
-def _add_up(keys: Array, values: Sequence[Array] | Array) -> tuple[Array, Array]:
-    keys, index = distinct(keys)
-    return keys, np.array([np.bincount(index, row) for row in values], float)
-
-
-def _pooled(layout: Layout, parts: Sequence[tuple[Array, Array]]) -> Shares:
-    keys, sums = _add_up(*(np.hstack(column) for column in zip(*parts, strict=True)))
-    keys, (heads, weight, share, chance, between_people, if_independent) = keys[:, sums[0] > 0], sums[:, sums[0] > 0]
-    expected = np.clip(chance / weight, 1e-12, 1 - 1e-12)
-    # People who all agree show no spread, so the spread of independent triples is the least that is believed.
-    variance = np.maximum(np.maximum(between_people, if_independent) / weight**2, 1e-24)
-    return Shares(layout.unpack(keys), share / weight, expected, heads, expected * (1 - expected) / variance)

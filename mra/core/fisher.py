@@ -11,6 +11,7 @@ from scipy.optimize import nnls
 from scipy.special import xlogy
 
 from mra.core.arrays import Array
+from mra.core.plackett_luce import prior_curvature
 from mra.core.revealed import Revealed
 
 _TOLERANCE = 1e-4  # in standard errors
@@ -27,12 +28,6 @@ class Summits:
     steps: Array
     remaining: Array  # the largest distance left, in standard errors
     converged: Array
-
-
-def prior_curvature(log_worths: Array, prior: float) -> Array:
-    """Of `prior` wins and losses against a phantom of worth 1."""
-    curvature: Array = prior * (1 - np.tanh(log_worths / 2) ** 2) / 2
-    return curvature
 
 
 def information(revealed: Revealed, totals: Array) -> Array:

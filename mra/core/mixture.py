@@ -31,8 +31,9 @@ class Voters:
             self.batches = [
                 batch.having(index=part, times=batch.counts) for batch, part in zip(named, parts, strict=True)
             ]
-            sizes.append(np.ones(hashes.shape[1]))
-            copies.append(sizes[-1])
+            masses = np.bincount(users, np.concatenate([batch.masses for batch in named]))
+            sizes.append(masses / np.bincount(users, np.concatenate([batch.counts for batch in named])) / unit)
+            copies.append(np.ones(hashes.shape[1]))
         for batch in batches:
             if "user" not in batch.columns:
                 first = sum(map(len, sizes))

@@ -111,6 +111,25 @@ def even_split(scale: int, ties: bool) -> Array:
     return frozen(fits / fits.sum(axis=1, keepdims=True))
 
 
+def holding(size: int, kept: Array | list[int]) -> Array:
+    """(len(kept)!, size! / len(kept)!): for each ordering of the items `kept`, the strict orderings that hold it."""
+    return np.argsort(restriction(size, kept), kind="stable").reshape(factorial(len(kept)), -1)
+
+
+def marginal(values: Array, size: int, kept: Array) -> Array:
+    """(size!, n) -> (len(kept)!, n)."""
+    return np.asarray(values[holding(size, kept)].sum(axis=1))
+
+
+def subword_cells(size: int, words: Array) -> Array:
+    """Words (k, ...) on some of `size` items, each as `ordering * C(size, k) + subset`."""
+    members = subsets(size, len(words))
+    subset_of_mask = np.zeros(2**size, np.intp)
+    subset_of_mask[(1 << members).sum(axis=0)] = np.arange(members.shape[1])
+    cells: Array = strict_index(words).astype(np.intp) * members.shape[1] + subset_of_mask[(1 << words).sum(axis=0)]
+    return cells
+
+
 def restriction(size: int, kept: Array | list[int]) -> Array:
     """(size!,): for each strict ordering, the index of its subword on the items `kept`, numbered in that order."""
     return strict_index(np.argsort(strict_ranks(size)[:, kept], axis=1).T)

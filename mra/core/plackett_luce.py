@@ -199,3 +199,9 @@ class Slope:
                     terms *= 1 / self.quantum
                     terms = np.rint(terms, out=terms).astype(np.int64)
                 np.add.at(total, items.ravel(), terms.ravel())
+
+
+def prior_curvature(log_worths: Array, prior: float) -> Array:
+    """Of `prior` wins and losses against a phantom of worth 1."""
+    curvature: Array = prior * (1 - np.tanh(log_worths / 2) ** 2) / 2
+    return curvature

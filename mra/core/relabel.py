@@ -13,7 +13,7 @@ import numpy as np
 
 from mra.core.adaptive import Observed
 from mra.core.arrays import Array
-from mra.core.orderings import strict_index, strict_words, subsets
+from mra.core.orderings import strict_index, strict_words, subsets, subword_cells
 from mra.core.wavelets import analyse, detail
 
 _TABULATED = 5  # larger sets have too many orders to list the moves of each
@@ -22,12 +22,7 @@ _TABULATED = 5  # larger sets have too many orders to list the moves of each
 @lru_cache(maxsize=512)
 def _moves(size: int, scale: int, order: int) -> Array:
     """Where each (ordering, subset) of the reordered set was before, both as `ordering * C + subset`."""
-    members = subsets(size, scale)
-    subset_of_mask = np.zeros(2**size, np.intp)
-    subset_of_mask[(1 << members).sum(axis=0)] = np.arange(members.shape[1])
-    words = strict_words(size)[order][members[strict_words(scale).T]]
-    moves: Array = strict_index(words).astype(np.intp) * members.shape[1] + subset_of_mask[(1 << words).sum(axis=0)]
-    return moves.ravel()
+    return subword_cells(size, strict_words(size)[order][subsets(size, scale)[strict_words(scale).T]]).ravel()
 
 
 @cache

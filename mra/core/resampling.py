@@ -111,8 +111,7 @@ def plausible(
         scale: min(strengths.get(scale, np.inf), _MOST_TRUST) / (1 + tally[0, :, -1].mean() / _FADING)
         for scale, tally in evidence.tallies.items()
     }
-    lean = np.tanh(log_worths / 2)
-    of_prior = max(prior, 1e-3) * (1 - lean * lean) / 2 + 1e-9
+    of_prior = plackett_luce.prior_curvature(log_worths, max(prior, 1e-3)) + 1e-9
     inverse = np.linalg.inv((evidence.curvature + evidence.curvature.T) / 2 + np.diag(of_prior))
     for _ in range(DRAWS // 50):
         mixes = rng.standard_normal((CELLS, 50))

@@ -16,7 +16,7 @@ from math import factorial
 import numpy as np
 
 from mra.core.arrays import Array, frozen
-from mra.core.orderings import completions, strict_index, strict_words, subsets
+from mra.core.orderings import completions, strict_index, strict_words, subsets, subword_cells
 
 Cycles = tuple[tuple[int, ...], ...]
 _SignedWords = dict[tuple[int, ...], int]
@@ -73,15 +73,8 @@ def wavelets(scale: int) -> Array:
 @cache
 def _windows(size: int, scale: int) -> Array:
     """(windows, size!): each word's contiguous subwords, as `ordering * C(size, scale) + subset`."""
-    members = subsets(size, scale)
-    subset_of_mask = np.zeros(2**size, np.intp)
-    subset_of_mask[(1 << members).sum(axis=0)] = np.arange(members.shape[1])
-    windows = [strict_words(size).T[start : start + scale] for start in range(size - scale + 1)]
-    return frozen(
-        np.array(
-            [strict_index(w).astype(np.intp) * members.shape[1] + subset_of_mask[(1 << w).sum(0)] for w in windows]
-        )
-    )
+    words = strict_words(size).T
+    return frozen(np.array([subword_cells(size, words[start : start + scale]) for start in range(size - scale + 1)]))
 
 
 def detail(scale: int, coefficients: Array) -> Array:

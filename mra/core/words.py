@@ -160,6 +160,10 @@ def merge_equal(words: Words, apart: Iterable[str] = ()) -> Words:
     return replace(first, columns={name: first.columns[name] for name in kept} | sums)
 
 
+def merged(batches: Iterable[Words], apart: Iterable[str] = ()) -> list[Words]:
+    return [merge_equal(batch, apart) for batch in gather(batches)]
+
+
 @dataclass(frozen=True)
 class Weighting:
     """Turns counts and weights into integer masses, so that no order of adding matters.

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from mra.settings import PLACKETT_LUCE
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from mra.analysis.evaluation import Evaluation
     from mra.display.figure import Chart
     from mra.models.distribution import Distribution
-
-_REFERENCE = "plackett-luce"
 
 
 def plot_distribution(distribution: "Distribution", top: int = 12) -> "Chart":
@@ -35,9 +35,9 @@ def plot_evaluation(evaluation: "Evaluation") -> "Chart":
     """A matplotlib figure: each estimator against Plackett-Luce with 95% intervals, and calibration."""
     from mra.display.figure import BLUE, GREY, Chart, name_rows, plain
 
-    chart, compared = Chart(11, 3.4), _REFERENCE in evaluation.scores
+    chart, compared = Chart(11, 3.4), PLACKETT_LUCE in evaluation.scores
     *panels, last = chart.subplots(1, 3)
-    names = [name for name in evaluation.scores if ":" not in name and name != _REFERENCE]
+    names = [name for name in evaluation.scores if ":" not in name and name != PLACKETT_LUCE]
     for axes, metric in zip(panels, ("log-loss", "kendall"), strict=True):
         for row, score in enumerate(evaluation.scores[name] for name in names):
             if (value := (score.difference if compared else score.losses)[metric]) is None:
@@ -48,7 +48,7 @@ def plot_evaluation(evaluation: "Evaluation") -> "Chart":
         name_rows(plain(axes), names)
         axes.locator_params(axis="x", nbins=4)
         axes.set_xlabel(f"{metric}{' less Plackett-Luce' * compared}\n(lower is better)")
-    draw_calibration(last, evaluation, {name: name for name in ("adaptive", _REFERENCE)})
+    draw_calibration(last, evaluation, {name: name for name in ("adaptive", PLACKETT_LUCE)})
     return chart
 
 
@@ -59,7 +59,7 @@ def draw_calibration(axes: "Axes", evaluation: "Evaluation", labels: Mapping[str
     axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     scored = [name for name in labels if name in evaluation.scores and evaluation.scores[name].calibration]
     for place, name in enumerate(scored):
-        bins, colour = evaluation.scores[name].calibration, ORANGE if name == _REFERENCE else BLUE
+        bins, colour = evaluation.scores[name].calibration, ORANGE if name == PLACKETT_LUCE else BLUE
         predicted, observed, weight = ([each[key] for each in bins] for key in ("predicted", "observed", "weight"))
         axes.plot(predicted, observed, color=colour, linewidth=1, label=labels[name], zorder=4 - place)
         axes.scatter(predicted, observed, [6 + 70 * each / max(weight) for each in weight], colour, zorder=4 - place)

@@ -13,6 +13,7 @@ from mra.core.arrays import Array
 from mra.core.conditions import condition
 from mra.core.orderings import strict_words
 from mra.errors import MissingFileError, QueryError
+from mra.models import choosers
 from mra.models.estimators import Estimator
 from mra.models.evidence import Evidence, evidence_for
 from mra.models.prediction import Prediction
@@ -90,29 +91,15 @@ class Distribution(Mapping[Ranking, float]):
     def first(self, among_choosers: bool = False) -> dict[Label, float]:
         """Each item's chance of coming first, highest first. A tie for first is split evenly.
 
-        With `among_choosers`, people who tied all these items, as by listing none of them, are left out.
+        With `among_choosers`, people who tied all these items, as by listing none of them, are left out. So are those
+        who tied the two items of a condition, who otherwise count as half agreeing.
         """
         chances = self.array.reshape(len(self.codes), -1).sum(axis=1)
-        if among_choosers and (tied := self._all_tied_share()):
-            chances = chances - tied / len(chances)
+        if among_choosers and self.trained.ties:
+            chances = choosers.among_choosers(self.trained, self.question, self.codes, chances, self.evidence)
             chances = chances if self.signed else np.maximum(chances, 0)
             chances /= chances.sum()
         return {self.labels[item]: float(chances[item]) for item in np.argsort(-chances.round(12), kind="stable")}
-
-    def _all_tied_share(self) -> float:
-        if not self.trained.ties:
-            return 0.0
-        together, all_tied = self.evidence.together, self.evidence.all_tied
-        if together is None and self.evidence.compressed:
-            raise QueryError("Shares among choosers need a count that this compressed model lacks. Ask the original.")
-        if self.question.given or together is None or all_tied is None:
-            raise QueryError(f"Shares among choosers need at most {self.trained.scales[-1]} items, and no conditions.")
-        if all_tied and self.question.audience and self.question.audience.group is None:
-            # Only everyone's ties are counted, and one taste's share of them can be anything.
-            raise QueryError("Shares among choosers are known for everyone or a named group, not a taste or a person.")
-        if together and all_tied >= together:
-            raise QueryError("Nobody chose any of these items over the others.")
-        return all_tied / together if together else 0.0
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from mra.arrow import to_numpy
 from mra.core.adaptive import Observed
 from mra.core.arrays import Array
 from mra.core.mixture import Mixture
@@ -13,9 +14,8 @@ from mra.core.relabel import SweepOrder
 from mra.errors import QueryError
 from mra.models.estimators import Adaptive, Estimator, Paper, Unbiased, Worths
 from mra.models.segments import NO_SEGMENTS, Audience, Segments, with_groups
-from mra.settings import ESTIMATORS, suggestion
+from mra.settings import ESTIMATORS, SIGNED_ESTIMATORS, suggestion
 from mra.store.coefficients import Coefficients
-from mra.store.columns import to_numpy
 from mra.store.folder import Folder
 from mra.store.manifest import Manifest
 from mra.store.vocabulary import Vocabulary
@@ -62,7 +62,7 @@ class Trained:
     @cached_property
     def all_coefficients(self) -> Coefficients:
         """With those of any named groups."""
-        named = "calibrate" in self.manifest.stages and self.segments and self.segments.named
+        named = self.manifest.calibrated and self.segments and self.segments.named
         return with_groups(self.folder, self.manifest, self.manifest.stage("calibrate")) if named else self.coefficients
 
     @property
@@ -93,7 +93,7 @@ class Trained:
         if max_scale is not None and max_scale not in range(1, self.scales[-1] + 1):
             raise QueryError(f"max_scale must be from 1 to {self.scales[-1]}, the model's largest, not {max_scale!r}.")
         scales = [scale for scale in self.scales if max_scale is None or scale <= max_scale]
-        if self.compressed and name in ("paper", "unbiased"):
+        if self.compressed and name in SIGNED_ESTIMATORS:
             raise QueryError(f"`{name}` needs every support, and this model is compressed. Ask the original.")
         match name:
             case "paper":

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from mra.arrow import is_list
 from mra.errors import InputError
 from mra.readers.labels import MAX_LABEL_LENGTH, PADDING, clean_labels
 
@@ -40,10 +41,6 @@ def readable_types(name: str) -> Iterator[None]:
 
 def value_type(cells: pa.Array) -> pa.DataType:
     return cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
-
-
-def is_list(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
 def is_numeric(kind: pa.DataType) -> bool:
@@ -91,21 +88,6 @@ def among(cells: pa.Array, texts: Sequence[str], ignore_case: bool = False) -> M
         return mask(pc.is_in(pc.utf8_lower(written) if ignore_case else written, pa.array(texts, pa.string())))
 
     return per_cell(cells, of_values)
-
-
-def whole(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
-def offsets_of(lengths: Integers) -> Integers:
-    offsets = np.zeros(len(lengths) + 1, np.int32)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def flatten(lists: pa.Array) -> tuple[pa.Array, Integers]:
-    """The values of a list column, and the length of each list."""
-    return lists.flatten(), pc.list_value_length(lists).fill_null(0).to_numpy()
 
 
 @dataclass(frozen=True)

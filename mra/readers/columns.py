@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from mra.errors import InputError
 from mra.readers.labels import clean_label
-from mra.readers.options import NO_COLUMN, ReadOptions, flag, listed
-from mra.settings import suggestion
+from mra.readers.options import NO_COLUMN, ReadOptions, listed
+from mra.settings import flag, suggestion
 
 
 def _with_ids(nouns: str) -> list[str]:

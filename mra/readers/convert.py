@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mra.readers.cells import EMPTY, Labels, Mask, among, blank, encode, flatten, offsets_of, readable_types, whole
+from mra.arrow import flatten, offsets_of, whole
+from mra.readers.cells import EMPTY, Labels, Mask, among, blank, encode, readable_types
 from mra.readers.containers.table import Use, Wanted
 from mra.readers.filters import Filters
 from mra.readers.numbers import NumberStyle

@@ -78,7 +78,3 @@ def listed(value: object) -> list[str]:
     if value is None:
         return []
     return [str(each) for each in value] if isinstance(value, list | tuple) else [str(value)]
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

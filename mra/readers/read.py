@@ -40,6 +40,8 @@ def read(data: Any, **options: Any) -> Source:
     """
     settings = ReadOptions.of(options)
     if isinstance(data, Source):
+        if options:
+            raise SettingsError(f"This source has been read already. Give {', '.join(options)} where it is made.")
         return data
     if hasattr(data, "sparkSession"):
         return _from_spark(data, settings)

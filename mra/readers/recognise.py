@@ -12,11 +12,12 @@ from mra.readers.containers.header import names_a_shape
 from mra.readers.containers.lines import open_lines
 from mra.readers.containers.opening import open_file
 from mra.readers.containers.table import Table
-from mra.readers.options import ReadOptions, flag
+from mra.readers.options import ReadOptions
 from mra.readers.shapes import long, netflix, pairs, preflib, ranking_column, ratings, sushi, wide
 from mra.readers.shapes.shape import Reading
 from mra.readers.source import InputFile
 from mra.readers.text import QUOTED
+from mra.settings import flag
 
 _TABLES: dict[str, Callable[[Table, Columns], Reading]] = {
     "ratings": ratings.recognise,

@@ -41,7 +41,7 @@ class Origin:
     lines: Callable[[], Integers]
 
 
-def numbered(file: str, count: int, first: int = 1) -> Origin:
+def consecutive(file: str, count: int, first: int = 1) -> Origin:
     return Origin(file, count, lambda: np.arange(first, first + count))
 
 

@@ -74,3 +74,6 @@ class Source:
     # Rankings of one item are then usable.
     unlisted_last: bool = False
     on_invalid: Literal["stop", "skip"] = "stop"
+
+    def __repr__(self) -> str:
+        return f"<mra source: {' '.join(self.understood)}>"

@@ -1,7 +1,7 @@
 """Tables of subsets to query. No row is dropped or judged here: the query job marks the bad ones."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mra.arrow import flatten, is_list, offsets_of
 from mra.errors import InputError
-from mra.readers.cells import flatten, is_list, mask, offsets_of
+from mra.readers.cells import mask, readable_types
 from mra.readers.columns import simplified
 from mra.readers.containers.blocks import Block, TextFile
 from mra.readers.containers.delimited import records
@@ -21,7 +22,7 @@ from mra.readers.containers.table import PART_BYTES, Piece, Table, Use, Wanted
 from mra.readers.files import find_files
 from mra.readers.labels import PADDING
 from mra.readers.options import ReadOptions
-from mra.readers.rows import Rows, numbered
+from mra.readers.rows import Rows, consecutive
 from mra.readers.source import InputFile
 
 PART_ROWS = 500_000
@@ -69,6 +70,8 @@ def read_subsets(data: Any, encoding: str = "utf-8") -> Sequence[Subsets | NoSub
     """The parts of a table with a list column `items`, of a list of lists, or of a text file with a subset a line."""
     if isinstance(data, str | os.PathLike):
         return [part for file in find_files(data) for part in _from_file(file, encoding)]
+    if isinstance(data, Mapping):
+        raise InputError("Subsets are lists of items, or a table of them. Make a dict of columns into a table first.")
     table = as_arrow(data)
     if table is None:
         subsets = list(data) if isinstance(data, Iterable) else [data]
@@ -131,7 +134,7 @@ class _Lines:
         items = pc.utf8_trim(items, PADDING)
         given = mask(pc.not_equal(items, ""))  # spreadsheets pad short rows with delimiters
         offsets = offsets_of(given.astype(np.int32))[offsets_of(lengths)]
-        return Rows({0: pa.ListArray.from_arrays(offsets, items.filter(given))}, [numbered(block.file, len(lines))])
+        return Rows({0: pa.ListArray.from_arrays(offsets, items.filter(given))}, [consecutive(block.file, len(lines))])
 
     def _cells(self, block: Block, line: str) -> list[str]:
         return next(records(Block(block.file, line.encode(), block.first_line), self.delimiter)).cells
@@ -149,5 +152,6 @@ def _plain_lists(lists: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     if not pa.types.is_integer(values.type):
-        values = values.cast(pa.string())
+        with readable_types('"items"'):
+            values = values.cast(pa.string())
     return pa.ListArray.from_arrays(offsets, values, mask=lists.is_null() if lists.null_count else None)

@@ -1,6 +1,5 @@
 """Fitting Plackett-Luce to the words: in memory if they are few, and otherwise in a few passes on the engine."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
@@ -12,19 +11,14 @@ import numpy as np
 from mra.core.arrays import Array
 from mra.core.ascent import Fit, maximise
 from mra.core.plackett_luce import Slope, worths_of
-from mra.core.subwords import Sampler
-from mra.core.words import Words, gather, merge_equal
+from mra.core.words import Words, merged
 from mra.engines.engine import Engine, Shared, shares
 from mra.errors import FitError
-from mra.models.estimators import Worths
 from mra.progress import log
-from mra.readers.source import Source
-from mra.settings import Settings
-from mra.stages.ingest import components, ingest
-from mra.stages.sample import UserSample, sample_users
-from mra.store.folder import Folder
+from mra.stages.linking import components
+from mra.stages.sample import UserSample
 from mra.store.manifest import File
-from mra.store.vocabulary import Label, Vocabulary
+from mra.store.vocabulary import Vocabulary
 from mra.store.words import WordReader, WordSet
 
 IN_MEMORY_ITEMS = 2_000_000
@@ -59,7 +53,7 @@ def fit_all(
 ) -> Fit:
     """The fit whose prior pulls towards the log-worths `anchor`. Only large data needs a good `start`."""
     if sum(length * rows for length, rows in words.lengths.items()) <= IN_MEMORY_ITEMS:
-        batches = [merge_equal(batch) for batch in gather(reader.read(words.files))]
+        batches = merged(reader.read(words.files))
         fit = fit_words(batches, anchor, prior, words.weighting.unit, anchor=anchor)
     else:
         quantum = quantum_for(words)
@@ -78,18 +72,6 @@ def fit_all(
             "standard errors from its best value. A larger --prior steadies the fit."
         )
     return fit
-
-
-def worths_only(source: Source, settings: Settings, engine: Engine) -> dict[Label, float]:
-    """Ingest into a temporary folder, and fit."""
-    with tempfile.TemporaryDirectory(prefix="mra-") as scratch:
-        engine.check_storage(scratch)
-        manifest = ingest(source, folder := Folder(scratch), settings, engine)
-        words, vocabulary = WordSet.of(folder, manifest), Vocabulary.read(folder, manifest)
-        sample = partial(sample_users, words, Sampler(vocabulary.hashes, settings.seed), [2], engine)
-        return Worths(fit_baseline(words, vocabulary, settings.prior, engine, sample).log_worths).shares(
-            vocabulary.all_labels()
-        )
 
 
 def fit_words(

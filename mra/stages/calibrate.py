@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mra.arrow import to_table
 from mra.core.arrays import Array
 from mra.core.held_out import Choice, HeldOut
 from mra.core.mixture import Mixture
@@ -22,7 +23,6 @@ from mra.stages.lookup import observe
 from mra.stages.sample import UserSample, sample_users
 from mra.stages.tastes import learn_tastes
 from mra.store.coefficients import Coefficients
-from mra.store.columns import to_table
 from mra.store.folder import Folder
 from mra.store.manifest import File, Manifest, Stage
 from mra.store.vocabulary import Vocabulary, hash_labels
@@ -33,7 +33,7 @@ def calibrate(manifest: Manifest, folder: Folder, engine: Engine) -> Manifest:
     settings, coefficients = manifest.settings, Coefficients(folder, manifest)
     words, scales = WordSet.of(folder, manifest), sorted(coefficients.buckets)
     vocabulary, grouped = Vocabulary.read(folder, manifest), manifest.stage("ingest").facts["segments"]
-    if "calibrate" in manifest.stages and "coarsening" in manifest.stages["calibrate"].facts:
+    if manifest.calibrated and "coarsening" in manifest.stages["calibrate"].facts:
         raise SettingsError(
             "Calibrating would undo this model's correction for coarsening. Train another from the data."
         )

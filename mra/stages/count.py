@@ -16,8 +16,9 @@ from mra.core.orderings import orderings
 from mra.core.subwords import SUBSETS_PER_SCALE, Sampler
 from mra.core.wavelets import derangements
 from mra.core.words import Words, gather
-from mra.engines.engine import Block, Engine, Round, Shared, packed, shares
-from mra.stages.wording import by_bucket, joined
+from mra.engines.blocks import by_bucket, joined
+from mra.engines.engine import Block, Engine, Round, Shared, shares
+from mra.stages.slices import slices_of, subwords_in
 from mra.store import counts as counts_table
 from mra.store.buckets import Buckets, first_numbers, numbered, support_layout
 from mra.store.counts import write_counts
@@ -29,33 +30,6 @@ from mra.store.words import WordReader, WordSet, lengths_of, read_words
 _BYTES_PER_KEY = 100  # at the peak of a reduce task
 _BUCKET_KEYS = 3 << 20
 _SAMPLED_KEYS_PER_BUCKET = 400
-
-
-@dataclass(frozen=True)
-class Slice:
-    """One of `parts` equal parts of some files. Long words have so many subwords that one file can be many tasks."""
-
-    files: Sequence[File]
-    part: int = 0
-    parts: int = 1
-
-    def read(self, reader: WordReader, *columns: str) -> Iterator[Words]:
-        for words in reader.read(self.files, *columns):
-            yield words[len(words) * self.part // self.parts : len(words) * (self.part + 1) // self.parts]
-
-
-def subwords_in(lengths: dict[int, int], scales: Iterable[int], cap: int = SUBSETS_PER_SCALE) -> int:
-    return sum(rows * min(comb(length, scale), cap) for scale in scales for length, rows in lengths.items())
-
-
-def slices_of(files: Sequence[File], scales: Sequence[int], size: float, cap: int = SUBSETS_PER_SCALE) -> list[Slice]:
-    """Tasks of about `size` subwords each."""
-
-    def work(file: File) -> int:
-        return subwords_in(lengths_of(file), scales, cap)
-
-    parts = [(pack, max(1, int(sum(map(work, pack)) / size))) for pack in packed(files, work, size)]
-    return [Slice(pack, part, count) for pack, count in parts for part in range(count)]
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from mra.core.arrays import Array
-from mra.core.graph import Components
-from mra.engines.engine import Block, Engine, Round, packed, shares
+from mra.engines.blocks import by_bucket
+from mra.engines.engine import Block, Engine, Round, packed
 from mra.errors import InputError
 from mra.readers.source import MAX_RANKING_LENGTH, Source
 from mra.settings import Settings
 from mra.stages import staging
+from mra.stages.linking import components
 from mra.stages.staging import Account, Sift, Staged
-from mra.stages.wording import Wording, Written, by_bucket
+from mra.stages.wording import Wording, Written
 from mra.store import words as words_table
 from mra.store.folder import Folder
-from mra.store.manifest import File, Manifest, Stage
+from mra.store.manifest import Manifest, Stage
 from mra.store.vocabulary import Vocabulary
-from mra.store.words import WordSet, read_words
+from mra.store.words import WordSet
 
 _BYTES_PER_ROW = 400  # at a task's peak, measured on rating logs
 _BUCKET_ROWS = 1 << 19
@@ -34,10 +34,10 @@ def ingest(source: Source, folder: Folder, settings: Settings, engine: Engine, s
     names = staging.names_in(staged)
     buckets = 1 + sum(batch.rows for batch in staged) // min(_BUCKET_ROWS, engine.task_memory // _BYTES_PER_ROW)
     wording = wording_for(source, folder, vocabulary, names, settings, engine)
-    return ingested(source, wording, account, to_words(source, staged, wording, buckets, engine), buckets, engine)
+    return manifest_for(source, wording, account, to_words(source, staged, wording, buckets, engine), buckets, engine)
 
 
-def ingested(
+def manifest_for(
     source: Source, wording: Wording, account: Account, written: Sequence[Written], buckets: int, engine: Engine
 ) -> Manifest:
     """The manifest for what the two passes made. `account` is the first pass's."""
@@ -108,25 +108,6 @@ def to_words(source: Source, staged: Sequence[Staged], wording: Wording, buckets
         return engine.map("write words", lambda batches: wording.rankings(load(batches)), tasks)
     key, receive = ("user", wording.ratings) if source.kind == "ratings" else ("ranker", wording.places)
     return engine.shuffle("write words", emit, tasks, Round(buckets, receive))
-
-
-def components(words: WordSet, items: int, engine: Engine, directed: bool = False) -> Components:
-    """The graph of comparisons, reduced to its components."""
-    folder = words.folder
-
-    def of_share(files: Sequence[File]) -> Array:
-        graph = Components(items, directed)
-        for file in files:
-            for batch in read_words(folder, file, ()):
-                graph.add_words(batch)
-                if graph.is_one():
-                    return graph.edges()
-        return graph.edges()
-
-    graph = Components(items, directed)
-    for edges in engine.map("link items", of_share, shares(engine, words.files)):
-        graph.add(edges)
-    return graph
 
 
 def _nothing_to_learn(source: Source, account: Account) -> str:

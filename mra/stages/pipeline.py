@@ -28,19 +28,11 @@ LATER_STAGES: dict[str, Callable[[Manifest, Folder, Engine], Manifest]] = {
 }
 
 
-def needed_stages(settings: Settings, grouped: bool = False) -> list[str]:
-    """What follows ingest for the model's own estimator to answer. Named groups are fitted by calibration."""
-    return [name for name in LATER_STAGES if name != "calibrate" or settings.needs_calibration or grouped]
-
-
-def train(source: Source, out: Location, settings: Settings, engine: Engine, stages: Iterable[str]) -> Manifest:
-    """Ingest, and then the `stages`."""
+def train(source: Source, out: Location, settings: Settings, engine: Engine, only_ingest: bool = False) -> Manifest:
     with building(out, create=True) as build:
         engine.check_storage(build.folder.location)
         manifest = record(build, "ingest", lambda: ingest(source, build.folder, settings, engine))
-        if stages and manifest.stage("ingest").facts["segments"]:
-            stages = needed_stages(settings, grouped=True)
-        return run_stages(build, manifest, stages, engine)
+        return run_stages(build, manifest, [] if only_ingest else manifest.remaining, engine)
 
 
 def resume(location: Location, stages: Iterable[str], engine: Engine, **changed: Any) -> Manifest:

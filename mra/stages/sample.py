@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from mra.core.arrays import Array
 from mra.core.hashing import Purpose, below, draw, mix, uniform
 from mra.core.subwords import Sampler
-from mra.core.words import Words, gather, merge_equal
+from mra.core.words import Words, merged
 from mra.engines.engine import Engine, shares
-from mra.stages.count import subwords_in
+from mra.stages.slices import subwords_in
 from mra.store.manifest import File
 from mra.store.words import WordSet
 
 SUBWORDS = 3_500_000
 _CELLS = 1 << 19
-_APART = ("user", "weight", "segment", "place")
+APART = ("user", "weight", "segment", "place")  # the columns that tell equal words apart
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,13 @@ def sample_users(
 
     def take(files: Sequence[File]) -> list[Words]:
         taken: list[Words] = []
-        for batch in reader.read(files, *_APART):
+        for batch in reader.read(files, *APART):
             if share < 1:
                 batch = batch[drawn.value["user" in batch.columns].take(cells_of(batch))]
             taken.append(batch)
             if sum(each.items.size for each in taken) > 4 * SUBWORDS:
-                taken = _merged(taken)
-        return _merged(taken)
+                taken = merged(taken, APART)
+        return merged(taken, APART)
 
     chances = {named: np.full(_CELLS if share < 1 else 1, share) for named in (True, False)}
     anonymous = [file for file in words.files if not file.about["users"]]
@@ -69,9 +70,7 @@ def sample_users(
         chances[False] = np.minimum(1, share * voters / usual)
     luck = uniform(draw(np.arange(len(chances[True])), sampler.seed, Purpose.CALIBRATION, 1))
     drawn = engine.broadcast({named: luck < chance for named, chance in chances.items()})
-    batches = _merged(
-        [batch for taken in engine.map("sample users", take, shares(engine, words.files)) for batch in taken]
-    )
+    batches = merged(chain(*engine.map("sample users", take, shares(engine, words.files))), APART)
     marked = []
     for batch in batches:
         chance = chances["user" in batch.columns][cells_of(batch)] if share < 1 else np.ones(len(batch))
@@ -88,7 +87,3 @@ def owners(words: Words, sampler: Sampler) -> Array:
                 column = sampler.segment_hashes.take(column)
             hashes = mix(hashes + column.view(f"u{column.itemsize}"))
     return hashes
-
-
-def _merged(batches: Sequence[Words]) -> list[Words]:
-    return [merge_equal(batch, _APART) for batch in gather(batches)]

@@ -14,8 +14,8 @@ from mra.core.subwords import Sampler
 from mra.core.words import Words, gather, merge_equal
 from mra.engines.engine import Block, Engine, Round
 from mra.errors import InputError
-from mra.stages.ingest import components
-from mra.stages.sample import owners
+from mra.stages.linking import components
+from mra.stages.sample import APART, owners
 from mra.store.folder import Folder
 from mra.store.manifest import File, Manifest, Stage
 from mra.store.vocabulary import Vocabulary
@@ -51,7 +51,7 @@ def by_owner(words: WordSet, sampler: Sampler, receive: Callable[[int, list[Word
 
 
 def _merged(words: Words) -> Words:
-    merged = merge_equal(words, ("user", "weight", "segment", "place"))
+    merged = merge_equal(words, APART)
     return replace(merged, columns={name: column for name, column in merged.columns.items() if name != "mass"})
 
 

@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mra.arrow import from_bytes, large_text, to_arrow, to_bytes, to_numpy, to_table, whole
 from mra.core.arrays import Array
 from mra.engines.engine import Block, Engine, shares
 from mra.errors import InputError
 from mra.readers.source import Batch, Part, Source
 from mra.store.build import STAGING
-from mra.store.columns import from_bytes, to_arrow, to_bytes, to_numpy, to_table, whole
 from mra.store.folder import Folder
 from mra.store.manifest import File
-from mra.store.vocabulary import Vocabulary, as_text, hash_labels
+from mra.store.vocabulary import Vocabulary, hash_labels
 
 MAX_SEGMENTS = 1000
 _NAMED = ("segment", "file")  # label columns with so few values that the driver can list them
@@ -104,14 +104,14 @@ def _stage_batch(folder: Folder, batch: Batch, sift: Sift | None, room: _Room) -
             arrays[name] = hash_labels(column.dictionary).view(np.int64).take(to_numpy(column.indices))
         elif name in _NAMED:
             arrays[name], values = _used(column)
-            names[name] = as_text(values).to_pylist()
+            names[name] = large_text(values).to_pylist()
             _limit_segments(names.get("segment", []))
         elif name in ("rating", "time"):
             arrays[name] = _halved(to_numpy(column))
         else:
             arrays[name] = to_numpy(column)
     path = f"{STAGING}/{uuid.uuid4().hex}"
-    files = {f"{path}.labels": {"label": as_text(labels)}, path: {name: to_arrow(a) for name, a in arrays.items()}}
+    files = {f"{path}.labels": {"label": large_text(labels)}, path: {name: to_arrow(a) for name, a in arrays.items()}}
     room.left -= sum(array.nbytes for content in files.values() for array in content.values())
     if room.left < 0:
         while files:

@@ -14,6 +14,12 @@ def _rows(stage: Stage, table: str) -> int:
     return sum(file.rows for file in stage.tables.get(table, []))
 
 
+def _keys(stage: Stage, table: str) -> str:
+    """The layers of a merged bucket can each have a row for one key."""
+    buckets = [(file.about["scale"], file.about["bucket"]) for file in stage.tables[table] if file.rows]
+    return f"{'up to ' * (len(set(buckets)) < len(buckets))}{_rows(stage, table):,}"
+
+
 def _ingest(stage: Stage) -> list[str]:
     facts = stage.facts
     made = f"{facts['words']:,} words on {facts['items']:,} items"
@@ -32,7 +38,7 @@ def _ingest(stage: Stage) -> list[str]:
 
 def _count(stage: Stage) -> list[str]:
     facts = stage.facts
-    distinct = f"{_rows(stage, 'counts'):,} distinct subwords" if "counts" in stage.tables else "subwords"
+    distinct = f"{_keys(stage, 'counts')} distinct subwords" if "counts" in stage.tables else "subwords"
     lines = [f"{distinct} of 2 to {max(facts['boundaries'])} items"]
     if sampled := facts["sampled_words"]:
         lines.append(
@@ -42,7 +48,7 @@ def _count(stage: Stage) -> list[str]:
 
 
 def _transform(stage: Stage) -> list[str]:
-    return [f"coefficients for {_rows(stage, 'coefficients'):,} supports"]
+    return [f"coefficients for {_keys(stage, 'coefficients')} supports"]
 
 
 def _calibrate(stage: Stage) -> list[str]:

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from mra.arrow import to_table
 from mra.core import ratings
 from mra.core.arrays import Array, run_flags, run_lengths, run_starts
-from mra.core.hashing import below
 from mra.core.keys import order
 from mra.core.words import Words, from_lists
+from mra.engines.blocks import joined, pick
 from mra.engines.engine import Block, Shared
 from mra.errors import InputError
 from mra.readers.source import MAX_RANKING_LENGTH, REJECTS
 from mra.settings import Settings
 from mra.stages.staging import Account
-from mra.store.columns import to_table
 from mra.store.folder import Folder
 from mra.store.manifest import File
 from mra.store.vocabulary import Vocabulary
@@ -33,22 +33,6 @@ class Written:
     ratings: list[File] = field(default_factory=list)
     users: int = 0
     changes: list[File] = field(default_factory=list)  # where earlier words were redone: those to add and take away
-
-
-def by_bucket(rows: Block, key: str, buckets: int) -> Iterator[tuple[int, Block]]:
-    """Rows dealt into buckets by the hash in the column `key`."""
-    bucket_of = below(rows[key].view(np.uint64), buckets)
-    permutation = order([bucket_of])
-    rows = {name: column.take(permutation) for name, column in rows.items()}
-    ends = np.cumsum(np.bincount(bucket_of, minlength=buckets)).tolist()
-    for bucket, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
-        if start < end:
-            yield bucket, {name: column[start:end] for name, column in rows.items()}
-
-
-def joined(blocks: Iterable[Block]) -> Block:
-    held = list(blocks)
-    return {name: np.concatenate([block[name] for block in held]) for name in held[0]} if held else {}
 
 
 @dataclass(frozen=True)
@@ -150,10 +134,6 @@ class Wording:
                 yield from (_with_unlisted(piece, catalogue) for piece in words.pieces(FILE_ITEMS // catalogue))
             else:
                 yield words
-
-
-def pick(rows: Block, which: Array) -> Block:
-    return {name: column[which] for name, column in rows.items()}
 
 
 def _lengths(sorted_keys: Array) -> Array:

@@ -9,11 +9,11 @@ from mra.errors import ModelError
 from mra.filesystem import Location
 from mra.store import versions
 from mra.store.folder import MANIFEST, OUR_FILE, Folder
+from mra.store.locate import MARKER, require_manifest
 from mra.store.lock import LOCK, Check, sole_writer
 from mra.store.manifest import Manifest
 
 PENDING = "_pending.json"  # the stages done so far of a model that is to replace a working one
-MARKER = "_mra"  # says that the folder is ours before it has a manifest
 STAGING = "_staging"
 # Swept even if no manifest names them, as after a killed run.
 TABLES = (
@@ -43,7 +43,7 @@ class Build:
         current = readable(self.folder, MANIFEST)
         working = "transform" in current.stages if current else self.folder.exists(MANIFEST)
         self._check()
-        if working and not manifest.complete:
+        if working and manifest.remaining:
             self.folder.put(PENDING, manifest.to_json())
         else:
             self.folder.flush(file.path for file in manifest.files() if working)
@@ -83,23 +83,6 @@ def sweep(folder: Folder, kept: Sequence[Manifest | None], check: Check, replace
         for name in [table] if strays and strays == names else [f"{table}/{name}" for name in strays]:
             check()
             folder.delete(name)
-
-
-def require_manifest(folder: Folder) -> Manifest:
-    if manifest := folder.manifest():
-        return manifest
-    raise ModelError(f"{folder.location} holds no model. Make one with `mra train INPUT --out FOLDER`.")
-
-
-def locate(location: Location) -> tuple[Folder, Manifest]:
-    """The model that readers of `location` should see: a model's folder, a store, or one version's file in a store."""
-    folder = Folder(location)
-    root, _, name = folder.location.rpartition(f"/{versions.VERSIONS}/")
-    if root and (pinned := versions.VERSION_FILE.fullmatch(name)):
-        return Folder(root), versions.Versions(Folder(root)).manifest(int(pinned[1]))
-    if folder.exists(versions.MARKER):
-        return folder, versions.Versions(folder).current()
-    return folder, require_manifest(folder)
 
 
 def mark(folder: Folder, marker: str) -> None:

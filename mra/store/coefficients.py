@@ -15,11 +15,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from cachetools import LRUCache
 
+from mra.arrow import to_numpy, to_table
 from mra.core.arrays import Array, narrowed
 from mra.core.keys import Layout, distinct, find
 from mra.core.wavelets import derangements
 from mra.store.buckets import Buckets, support_layout
-from mra.store.columns import to_numpy, to_table
 from mra.store.folder import Folder
 from mra.store.manifest import File, Manifest
 

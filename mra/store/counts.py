@@ -1,18 +1,19 @@
 """The counts table: <pi, n>, one file for each scale and bucket, in order of support."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
+from mra.arrow import list_of, to_lists, to_numpy, to_table, whole
 from mra.core.arrays import Array, slices
 from mra.core.keys import Layout
 from mra.core.orderings import orderings
 from mra.core.words import sort_by_item
-from mra.store.columns import list_of, to_lists, to_numpy, to_table, whole
+from mra.store.buckets import Buckets
 from mra.store.folder import Folder
-from mra.store.manifest import File
+from mra.store.manifest import File, Manifest
 
 SCHEMA = pa.schema({"pi": list_of(pa.int32()), "ties": pa.int32(), "n": pa.int64()})
 _ROW_GROUP = 1 << 16
@@ -59,3 +60,16 @@ def read_counts(folder: Folder, file: File, ties: bool = True) -> Counts:
         )
         counts.n[rows] = to_numpy(table["n"])
     return counts
+
+
+def counts_on(folder: Folder, manifest: Manifest, support: Sequence[int]) -> Array:
+    """The mass of each of the orderings, with ties, of one support. It reads the support's whole bucket."""
+    scale = len(support)
+    bucket = Buckets.from_facts(manifest.stage("count").facts)[scale].of(tuple(support))
+    n = np.zeros(len(orderings(scale, True)), np.int64)
+    for file in manifest.table("count", "counts"):
+        if (file.about["scale"], file.about["bucket"]) == (scale, bucket):
+            counts = read_counts(folder, file)
+            rows = (np.array(support)[:, None] == counts.supports).all(axis=0)
+            n[counts.orderings[rows]] += counts.n[rows]
+    return n

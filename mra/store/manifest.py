@@ -37,9 +37,20 @@ class Manifest:
     stages: dict[str, Stage] = field(default_factory=dict)
 
     @property
-    def complete(self) -> bool:
-        """Whether its default estimator can answer."""
-        return ("calibrate" if self.settings.needs_calibration else "transform") in self.stages
+    def remaining(self) -> list[str]:
+        """The stages still to run before its own estimator can answer, for everyone and for any segments."""
+        settings, grouped = self.settings, self.stage("ingest").facts["segments"]
+        needed = STAGES if not settings.signed or settings.segments or grouped else STAGES[:-1]
+        return [name for name in needed if name not in self.stages]
+
+    @property
+    def calibrated(self) -> bool:
+        return "calibrate" in self.stages
+
+    @property
+    def has_words(self) -> bool:
+        """A model saved for serving has none."""
+        return "words" in self.stage("ingest").tables
 
     def stage(self, name: str) -> Stage:
         if name not in self.stages:

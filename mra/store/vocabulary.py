@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mra.arrow import large_text, to_arrow, to_numpy, to_table, whole
 from mra.core.arrays import Array
 from mra.core.hashing import hash_bytes
 from mra.core.keys import order
@@ -17,7 +18,6 @@ from mra.errors import QueryError, UnknownItemError
 from mra.progress import log
 from mra.readers.labels import MAX_LABEL_LENGTH, clean_label
 from mra.settings import suggestion
-from mra.store.columns import to_arrow, to_numpy, to_table, whole
 from mra.store.folder import Folder
 from mra.store.manifest import File, Manifest
 
@@ -27,13 +27,9 @@ _SEARCHED_FOR_NEAR_MATCHES = 50_000
 _LISTED = 12
 
 
-def as_text(labels: pa.Array | pa.ChunkedArray) -> pa.Array:
-    return whole(labels if labels.type == pa.large_string() else labels.cast(pa.large_string()))
-
-
 def hash_labels(labels: pa.Array) -> Array:
     """A hash of each label's text: 7 and "7" are one label."""
-    text = as_text(labels)
+    text = large_text(labels)
     _, offsets, data = text.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(text) + 1, text.offset * 8) if len(text) else np.zeros(1, np.int64)
     return hash_bytes(bounds, np.frombuffer(data or b"", np.uint8))
@@ -68,7 +64,7 @@ class Vocabulary:
         cls, labels: pa.Array, titles: Mapping[str, str], integers: bool, earlier: "Vocabulary | None" = None
     ) -> "Vocabulary":
         """The distinct `labels`, in natural order, after those of an earlier vocabulary."""
-        labels = as_text(labels)
+        labels = large_text(labels)
         if earlier is not None:
             labels = labels.filter(to_arrow(earlier.codes(labels) < 0))
         labels = labels.take(to_arrow(_natural_order(labels)))
@@ -89,7 +85,7 @@ class Vocabulary:
         columns = {
             "code": np.arange(len(self), dtype=np.int32),
             "label": self.labels,
-            "title": as_text(self.titles),
+            "title": large_text(self.titles),
             "hash": self.hashes.view(np.int64),
             "alphabetical": self.alphabetical,
             "component": self.components,
@@ -123,7 +119,7 @@ class Vocabulary:
         """The code of each clean label, or -1."""
         import pyarrow.compute as pc
 
-        text = as_text(labels)
+        text = large_text(labels)
         if len(self) <= 4 * len(text):
             return self._by_text(text)
         # A large vocabulary is searched by hash, to save building a table of it on every call.
@@ -200,7 +196,7 @@ class Vocabulary:
 
         if len(text) > MAX_LABEL_LENGTH or not text.isprintable() or not any(map(str.isalpha, text)):
             return []
-        names, codes = pa.concat_arrays([self.labels, as_text(self.titles)]), np.tile(np.arange(len(self)), 2)
+        names, codes = pa.concat_arrays([self.labels, large_text(self.titles)]), np.tile(np.arange(len(self)), 2)
         for word in filter(None, (word.strip(",.:;()") for word in text.split())):
             pattern = rf"(^|[^\pL\pN]){re.escape(word)}($|[^\pL\pN])"
             fits = pc.indices_nonzero(pc.match_substring_regex(names, pattern, ignore_case=True))
@@ -226,7 +222,7 @@ class Vocabulary:
         """A sentence that offers similar labels and titles, or nothing."""
         import pyarrow.compute as pc
 
-        names = pa.concat_arrays([self.labels, as_text(self.titles.drop_null())])
+        names = pa.concat_arrays([self.labels, large_text(self.titles.drop_null())])
         if len(names) > _SEARCHED_FOR_NEAR_MATCHES:
             names = names.filter(pc.starts_with(names, text[: max(1, len(text) // 2)], ignore_case=True))
         candidates = names[:_SEARCHED_FOR_NEAR_MATCHES].to_pylist()

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mra.arrow import list_of, to_lists, to_numpy, to_table, whole
 from mra.core.arrays import Array, groups
 from mra.core.words import Weighting, Words, from_lists, gather
 from mra.errors import InputError
-from mra.store.columns import list_of, to_lists, to_numpy, to_table, whole
 from mra.store.folder import ROW_GROUP, Folder
 from mra.store.manifest import File, Manifest
 

@@ -37,3 +37,9 @@ def test_retraining_names_the_key_for_a_flag(command, tmp_path):
     (tmp_path / "votes.txt").write_bytes("caf\xe9 > tea\n".encode("latin-1"))
     (tmp_path / "retrain.toml").write_text('inputs = ["votes.txt"]\nstore = "store"\n')
     assert "set encoding under [read]" in command("retrain", "--config", tmp_path / "retrain.toml", status=2).err
+
+
+def test_explain_and_report_take_short_names_too(command, model, tmp_path):
+    assert command("explain", model, "ann", "bob").out == command("explain", model, ANN, BOB).out
+    said = command("report", model, "--out", tmp_path / "r.html", "--no-evaluate", "--items", "ann", "bob").err
+    assert f'Taking "bob" as "{BOB}".' in said

@@ -60,7 +60,7 @@ def test_every_query_uses_the_corrected_worths_after_saving(tmp_path):
         assert model.probability(list("abcd")) == pytest.approx(0.4 * 0.5 * 2 / 3, abs=1e-4)
         assert model.predict(list("dbca")) == list("abcd")
         assert "calibrate" in model.summary()
-    assert coarsening.load(tmp_path / "model").as_dict() == fitted.as_dict()
+    assert coarsening.load(tmp_path / "model").to_dict() == fitted.to_dict()
 
 
 @pytest.mark.parametrize("serving", [False, True])

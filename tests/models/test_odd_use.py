@@ -103,3 +103,16 @@ def test_a_taste_is_not_given_everyones_share_of_ties():
 def test_named_groups_are_fitted_under_a_signed_estimator():
     data = mra.Rankings(["a > b", "b > a", "b > a"], counts=[3, 1, 9], segments=["x", "x", "y"])
     assert mra.fit(data, estimator="unbiased").probability(["a", "b"], segment="x") == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("subsets", [{"items": [["a", "b"]]}, [[{"a": 1}, {"a": 2}]], [[b"a", b"\xff"]]])
+def test_subsets_that_are_not_labels_are_refused(subsets):
+    with pytest.raises(mra.InputError, match=r"dict of columns|cannot be read here"):
+        mra.fit(BALLOTS).transform(subsets)
+
+
+def test_options_for_a_finished_source_are_not_ignored():
+    with pytest.raises(mra.SettingsError, match="unranked"):
+        mra.read(BALLOTS, unranked="last")
+    source = mra.Rankings(["a>b", "c"], counts=[1, 3], unranked="last")
+    assert mra.fit(source, estimator="unbiased").probability(["c", "a"]) == pytest.approx(0.75)

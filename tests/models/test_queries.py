@@ -1,8 +1,10 @@
 from collections import Counter
-from itertools import combinations, permutations
+from itertools import chain, combinations, permutations
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import mra
 from tests import made, oracle
@@ -69,6 +71,26 @@ def test_first_among_those_who_chose_any():
     found = mra.fit(source, estimator="unbiased").distribution(["a", "b"])
     assert found.first() == pytest.approx({"a": 0.6, "b": 0.4})
     assert found.first(among_choosers=True) == pytest.approx({"a": 0.75, "b": 0.25})
+
+
+@given(made.rankings("abcde"), st.permutations("abcde"), st.integers(2, 3), st.integers(0, 2))
+def test_choosers_under_a_condition_are_those_who_met_it_outright(data, items, size, start):
+    data = [(*ranking, rest) if (rest := tuple(set("abcde") - set(chain(*ranking)))) else ranking for ranking in data]
+    asked, (above, below), tally = items[:size], items[start : start + 2], Counter()
+    for ranking in data:
+        if oracle.restrict(ranking, (above, below)) == ((above,), (below,)):
+            leaders, *others = oracle.restrict(ranking, asked)
+            tally.update(dict.fromkeys(leaders, bool(others) / len(leaders)))
+
+    def first():
+        model = mra.fit(list(map(made.as_text, data)), estimator="unbiased")
+        return model.distribution(asked, given=[above, below]).first(among_choosers=True)
+
+    if tally.total():
+        assert first() == pytest.approx({item: tally[item] / tally.total() for item in asked}, abs=1e-9)
+    else:
+        with pytest.raises(mra.QueryError, match=r"Nobody|no chance"):
+            first()
 
 
 def test_evidence_gives_counts_the_baseline_share_and_unlinked_items():

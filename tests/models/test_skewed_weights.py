@@ -26,3 +26,9 @@ def test_groups_that_do_not_differ_stay_near_the_pooled_worths():
         pooled, own = model.worths(), model.worths("x")
         gaps.append(np.std([np.log(own[item] / pooled[item]) for item in pooled]))
     assert np.mean(gaps) < 0.04
+
+
+def test_tastes_of_named_users_have_their_share_of_the_weight():
+    rankings = ["a>b>c>d>e"] * 100 + ["e>d>c>b>a"] * 100
+    model = mra.fit(mra.Rankings(rankings, weights=[3] * 100 + [1] * 100, users=range(200)), segments=2, max_scale=2)
+    assert list(model.segments().values()) == pytest.approx([0.75, 0.25], abs=0.01)

@@ -269,3 +269,20 @@ def test_all_mistakes_in_the_settings_are_reported_at_once(tmp_path, command):
     ):
         assert part in said
     assert list(tmp_path.iterdir()) == [config]
+
+
+def test_a_store_is_evaluated_as_a_model(tmp_path, command):
+    site = Site(tmp_path, gate=EVERYONE)
+    site.write("1.csv", ratings(1))
+    site.run()
+    assert command("evaluate", site.store).out == command("evaluate", site.data).out
+    assert mra.evaluate(site.store) == mra.evaluate(site.model())
+    assert "Leave out seed" in command("evaluate", site.store, "--seed", 1, status=2).err
+
+
+def test_signed_values_are_judged_by_kendall_loss_with_segments_too(tmp_path):
+    site = Site(tmp_path, model={"estimator": "unbiased", "segments": 2}, gate={"held_out": 0.4})
+    for day in (1, 2):
+        site.write(f"{day}.csv", ratings(day))
+        record = site.run()
+    assert record["gate"]["scores"]["metric"] == "kendall"

@@ -29,7 +29,7 @@ def assert_as_one_at_a_time(model, row, **options):
 
 @pytest.mark.parametrize(("estimator", "loss"), list(zip(ESTIMATORS, LOSSES[::-1], strict=True)))
 def test_a_batch_answers_as_single_queries_do(model, estimator, loss, monkeypatch):
-    monkeypatch.setattr("mra.stages.query._CHUNK_VALUES", 1000)
+    monkeypatch.setattr("mra.stages.query.job._CHUNK_VALUES", 1000)
     rng = np.random.default_rng(1)
     subsets = [rng.permutation(20)[:size].tolist() for size in [*rng.integers(2, 6, 120), 6, 7]]
     answers = model.transform(pa.table({"id": range(122), "items": subsets}), loss, estimator=estimator).to_pylist()

@@ -56,3 +56,11 @@ def test_a_missing_or_damaged_file_gives_an_error_and_no_answer(out, table, said
         path.unlink() if said == "missing" else path.write_bytes(b"x" + path.read_bytes()[1:])
     with pytest.raises(ModelError, match=said):
         mra.load(out).probability(["a", "b"], estimator="adaptive" if table == "baseline" else "unbiased")
+
+
+def test_named_groups_answer_until_the_new_ones_are_fitted(tmp_path, monkeypatch):
+    mra.fit(mra.Rankings(OLD, segments="xxy"), tmp_path, estimator="unbiased")
+    monkeypatch.setitem(pipeline.LATER_STAGES, "calibrate", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        mra.fit(mra.Rankings(NEW, segments="xxy"), tmp_path, estimator="unbiased")
+    assert mra.load(tmp_path).predict(OLD[0], segment="y") == OLD[0]

@@ -9,7 +9,6 @@ from typing import Any
 from mra.analysis.compress.pruning import Graded, bytes_of, coefficients_in, grade
 from mra.analysis.compress.result import Compression, Level
 from mra.analysis.evaluation import score_words
-from mra.analysis.evaluation.protocol import completed, scratch
 from mra.analysis.options.compress import CompressOptions
 from mra.engines.engine import Engine
 from mra.engines.options import parse_size
@@ -18,9 +17,11 @@ from mra.filesystem import Location
 from mra.models.trained import Trained
 from mra.progress import log, tracked
 from mra.settings import EvaluationOptions
+from mra.stages.scratch import completed, scratch
 from mra.stages.split import split
-from mra.store.build import MARKER, copy_model, for_serving
+from mra.store.build import copy_model, for_serving
 from mra.store.folder import Folder
+from mra.store.locate import MARKER
 from mra.store.manifest import Manifest
 
 SHARES = (0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 1)
@@ -33,8 +34,7 @@ def compress(trained: Trained, out: Location | None, engine: Engine, **options: 
     `options` are the fields of `CompressOptions`. With no `out`, only the trade-off is worked out.
     """
     chosen = CompressOptions.of(options)
-    has_words = "words" in trained.manifest.stage("ingest").tables
-    _check(trained, out, chosen, has_words)
+    _check(trained, out, chosen)
     total = coefficients_in(trained.manifest)
     with scratch(engine, chosen.work) as work:
         graded = grade(trained, work, engine)
@@ -47,7 +47,7 @@ def compress(trained: Trained, out: Location | None, engine: Engine, **options: 
         by_kept = {int(graded.at_least[cut]): models[cut] for cut in sorted(models, reverse=True)}
         gains: Sequence[float | None] = [None] * len(by_kept)
         tested_on = None
-        if chosen.measure and has_words and graded.useful:
+        if chosen.measure and trained.manifest.has_words and graded.useful:
             gains, tested_on = _measure(trained, [kept / graded.useful for kept in by_kept], chosen, engine)
         curve = [
             Level(kept, kept / total, bytes_of(model), gain, None if gain is None else (gains[-1] or 0.0) - gain)
@@ -63,16 +63,16 @@ def compress(trained: Trained, out: Location | None, engine: Engine, **options: 
     return Compression(curve, level, total, bytes_of(for_serving(trained.manifest)), tested_on, location)
 
 
-def _check(trained: Trained, out: Location | None, options: CompressOptions, has_words: bool) -> None:
+def _check(trained: Trained, out: Location | None, options: CompressOptions) -> None:
     place, estimator = trained.folder.location, trained.manifest.settings.estimator
     if trained.compressed:
         raise ModelError(f"{place} is already compressed. Compress the original again.")
-    if estimator in ("paper", "unbiased"):
+    if trained.manifest.settings.signed:
         raise ModelError(
             f"{place} answers with `{estimator}`, which needs every support. "
             "Run `mra calibrate DIR --estimator adaptive` on it first."
         )
-    if options.tolerance is not None and not has_words and trained.strengths:
+    if options.tolerance is not None and not trained.manifest.has_words and trained.strengths:
         raise ModelError(
             f"{place} was saved for serving, without the words that a loss is measured on. "
             "Give --size or --keep, or use the folder it was trained in."

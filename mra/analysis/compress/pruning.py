@@ -6,6 +6,7 @@ from math import comb
 
 import numpy as np
 
+from mra.arrow import to_numpy, to_table
 from mra.core.adaptive import expectation, refine
 from mra.core.arrays import Array, slices
 from mra.core.wavelets import derangements
@@ -15,7 +16,6 @@ from mra.models.trained import Trained
 from mra.stages.lookup import Answered, Chunk, Lookup
 from mra.store.build import for_serving
 from mra.store.coefficients import schema, write_coefficients
-from mra.store.columns import to_numpy, to_table
 from mra.store.folder import Folder
 from mra.store.manifest import File, Manifest, Stage
 

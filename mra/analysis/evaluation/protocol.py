@@ -1,57 +1,24 @@
 """Which words train and which test."""
 
-import tempfile
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 from mra.analysis.evaluation.results import Evaluation
 from mra.analysis.evaluation.scoring import score_words
 from mra.core.subwords import Sampler
 from mra.engines.engine import Engine
-from mra.filesystem import Location, absolute
+from mra.filesystem import Location
 from mra.models.estimators import Adaptive
 from mra.models.trained import Trained
-from mra.progress import log
 from mra.readers.source import Source
 from mra.settings import EvaluationOptions, Settings
-from mra.stages.ingest import ingest
-from mra.stages.pipeline import LATER_STAGES, timed
+from mra.stages.scratch import completed, ingested, scratch
 from mra.stages.split import split
-from mra.stages.summary import summary
 from mra.stages.tastes import MAX_WORTHS, learn_tastes
 from mra.store.folder import Folder
 from mra.store.manifest import Manifest
 from mra.store.vocabulary import Vocabulary
 from mra.store.words import WordSet
-
-
-@contextmanager
-def scratch(engine: Engine, within: Location | None = None) -> Iterator[Folder]:
-    """A new folder that tasks share, removed at the end."""
-    folder = Folder(f"{absolute(within)}/mra-{uuid.uuid4().hex}" if within else tempfile.mkdtemp(prefix="mra-"))
-    folder.filesystem.create_dir(folder.path())
-    try:
-        engine.check_storage(folder.location)
-        yield folder
-    finally:
-        folder.delete("")
-
-
-def ingested(source: Source, folder: Folder, settings: Settings, engine: Engine) -> Manifest:
-    manifest = timed("ingest", lambda: ingest(source, folder, settings, engine))
-    log.info(summary(manifest, "ingest"))
-    return manifest
-
-
-def completed(manifest: Manifest, folder: Folder, engine: Engine) -> Trained:
-    """All the stages after ingest, in a folder that nobody else reads."""
-    for name, stage in LATER_STAGES.items():
-        manifest = timed(name, partial(stage, manifest, folder, engine))
-        log.info(summary(manifest, name))
-    return Trained(folder, manifest)
 
 
 def score_source(
@@ -101,8 +68,8 @@ def _scoring(trained: Trained, options: EvaluationOptions, engine: Engine) -> di
     rivals = {}
     if (
         options.mixture > 1
-        and "calibrate" in trained.manifest.stages
-        and "words" in trained.manifest.stage("ingest").tables
+        and trained.manifest.calibrated
+        and trained.manifest.has_words
         and options.mixture * len(trained.vocabulary) <= MAX_WORTHS
     ):
         sampler = Sampler(trained.vocabulary.hashes, trained.manifest.settings.seed)

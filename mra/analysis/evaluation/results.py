@@ -8,12 +8,12 @@ import numpy as np
 
 from mra.analysis.evaluation.totals import METRICS, Totals
 from mra.core.arrays import Array
+from mra.settings import PLACKETT_LUCE
 from mra.text_table import text_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-REFERENCE = "plackett-luce"
 Losses = dict[str, float | None]  # metric -> value. Log-loss is None where a true order got a value of 0 or less.
 
 
@@ -24,6 +24,33 @@ class Score:
     difference: Losses  # less Plackett-Luce's on the same words, so below zero is better
     margin: Losses  # half the width of the difference's 95% interval, clustered by user
     calibration: list[dict[str, float]]  # chances of coming first, in bins: predicted, observed and weight
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How one estimator fared against Plackett-Luce."""
+
+    name: str
+    metric: str  # log-loss or, where signed values have none, kendall
+    gain: float  # above zero is better
+    margin: float | None
+
+    @property
+    def outcome(self) -> str:
+        if self.margin is None:
+            return "unknown"
+        if abs(self.gain) <= max(self.margin, 5e-5):
+            return "level"
+        return "better" if self.gain > 0 else "worse"
+
+    def __str__(self) -> str:
+        if self.outcome == "unknown":
+            return "There are too few test users to tell the estimators apart."
+        margin = f"± {self.margin:.4f} {'nats' if self.metric == 'log-loss' else 'in Kendall loss'}"
+        if self.outcome == "level":
+            return f"Plackett-Luce is as good as `{self.name}` on this data: {0.0 - self.gain:+.4f} {margin}."
+        winner, loser = (f"`{self.name}`", "Plackett-Luce")[:: 1 if self.gain > 0 else -1]
+        return f"{winner} beats {loser} by {abs(self.gain):.4f} {margin}."
 
 
 @dataclass(frozen=True)
@@ -67,19 +94,18 @@ class Evaluation:
         )
 
     @property
-    def verdict(self) -> str:
-        name = self.default if self.default != REFERENCE else "adaptive"
-        if REFERENCE not in self.scores or name not in self.scores:
-            return ""
+    def comparison(self) -> Comparison | None:
+        """Of the model's own estimator or, if that is Plackett-Luce, of `adaptive`."""
+        name = self.default if self.default != PLACKETT_LUCE else "adaptive"
+        if PLACKETT_LUCE not in self.scores or name not in self.scores:
+            return None
         score = self.scores[name]
-        metric, unit = ("kendall", "in Kendall loss") if score.losses["log-loss"] is None else ("log-loss", "nats")
-        difference, margin = score.difference[metric] or 0.0, score.margin[metric]
-        if margin is None:
-            return "There are too few test users to tell the estimators apart."
-        if abs(difference) <= max(margin, 5e-5):
-            return f"Plackett-Luce is as good as `{name}` on this data: {difference:+.4f} ± {margin:.4f} {unit}."
-        winner, loser = (f"`{name}`", "Plackett-Luce")[:: 1 if difference < 0 else -1]
-        return f"{winner} beats {loser} by {abs(difference):.4f} ± {margin:.4f} {unit}."
+        metric = "kendall" if score.losses["log-loss"] is None else "log-loss"
+        return Comparison(name, metric, -(score.difference[metric] or 0.0), score.margin[metric])
+
+    @property
+    def verdict(self) -> str:
+        return str(self.comparison or "")
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"verdict": self.verdict}
@@ -102,7 +128,7 @@ class Evaluation:
             ["  its deviation", *(_cell(deviation[metric]) for metric in METRICS), "", ""],
         ]
         for name, score in self.scores.items():
-            against = [_against(score, metric) if name != REFERENCE else "" for metric in ("log-loss", "kendall")]
+            against = [_against(score, metric) if name != PLACKETT_LUCE else "" for metric in ("log-loss", "kendall")]
             overall.append([name, *(_cell(score.losses[metric]) for metric in METRICS), *against])
         by_size = [
             [str(size), name, *(_cell(score.by_size[size][metric]) for metric in METRICS)]

@@ -9,7 +9,7 @@ from math import factorial
 import numpy as np
 
 from mra.analysis.evaluation.cases import CHUNK_CASES, WHOLE_WORDS, CaseMaker
-from mra.analysis.evaluation.results import REFERENCE, Evaluation
+from mra.analysis.evaluation.results import Evaluation
 from mra.analysis.evaluation.totals import BINS, CELLS, METRICS, Totals
 from mra.core import losses
 from mra.core.arrays import Array, slices
@@ -19,19 +19,19 @@ from mra.engines.engine import Block, Engine, Round
 from mra.errors import InputError, SettingsError
 from mra.models.estimators import Estimator, sets_at_once
 from mra.models.trained import Trained
-from mra.settings import ESTIMATORS, MAX_SCALE
-from mra.stages.count import Slice, slices_of
+from mra.settings import ESTIMATORS, MAX_SCALE, PLACKETT_LUCE, SIGNED_ESTIMATORS
 from mra.stages.lookup import Answered, Lookup
+from mra.stages.slices import Slice, slices_of
 from mra.store.vocabulary import Vocabulary
 from mra.store.words import WordSet
 
 
 def all_estimators(trained: Trained) -> list[str]:
     """Every estimator that the model has, and the truncations of each."""
-    names = ESTIMATORS if "calibrate" in trained.manifest.stages else ("unbiased", "paper")
+    names = ESTIMATORS if trained.manifest.calibrated else SIGNED_ESTIMATORS
     names = names[:2] if trained.compressed else names
     cuts = ["", *(f":{scale}" for scale in trained.scales[:-1])]
-    return [name + cut for name in names for cut in (cuts if name != REFERENCE else [""])]
+    return [name + cut for name in names for cut in (cuts if name != PLACKETT_LUCE else [""])]
 
 
 def score_words(
@@ -54,7 +54,7 @@ def score_words(
         raise SettingsError(f"size must be from 2 to {MAX_SCALE}, not {size!r}.")
     hashes, recode = _recoding(trained.vocabulary, vocabulary)
     names = list(estimators or all_estimators(trained))
-    names = list(dict.fromkeys([REFERENCE] * ("calibrate" in trained.manifest.stages) + names))
+    names = list(dict.fromkeys([PLACKETT_LUCE] * trained.manifest.calibrated + names))
     chosen = {
         name: trained.estimator(name.partition(":")[0], int(name.partition(":")[2] or 0) or None) for name in names
     }

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from mra.core.arrays import Array
-from mra.core.departures import Panel
 from mra.core.hashing import Purpose, draw, uniform
 from mra.core.keys import distinct
 from mra.core.latent import fit_behind_ties, has_inner_tie
+from mra.core.panel import Panel
 from mra.core.subwords import Sampler
-from mra.core.words import Words, gather, merge_equal
+from mra.core.words import Words, merged
 from mra.engines.engine import Engine
 from mra.errors import ModelError
 from mra.models.trained import Trained
-from mra.stages.count import subwords_in
+from mra.stages.slices import subwords_in
 from mra.store.manifest import File
 from mra.store.words import WordSet
 
@@ -23,7 +23,7 @@ _LEAST_PRIOR = 0.01  # a sample, or the choices that ties leave, may have no pla
 
 
 def words_for(trained: Trained, purpose: str) -> WordSet:
-    if "words" not in trained.manifest.stage("ingest").tables:
+    if not trained.manifest.has_words:
         raise ModelError(
             f"This model was saved for serving, without the words that {purpose} need to tell one user from another. "
             "Use the folder it was trained in. A query's contributions work here: mra explain DIR ITEM ITEM..."
@@ -82,7 +82,7 @@ def _thinned(words: Words, share: float, seed: int, luck: np.random.Generator) -
 
 
 def _merged(batches: Sequence[Words]) -> list[Words]:
-    return [merge_equal(batch, ("user", "weight")) for batch in gather(batches)]
+    return merged(batches, ("user", "weight"))
 
 
 def _split(words: Words) -> Iterator[Words]:

@@ -6,8 +6,9 @@ from mra.analysis.explain.explanation import Explanation, ScaleStructure
 from mra.analysis.explain.findings import by_kind, cycles, main_findings
 from mra.analysis.explain.panel import draw_panel
 from mra.analysis.options.explain import ExplainOptions
-from mra.core.departures import ends_and_neighbours, set_table
+from mra.core.departures import set_table
 from mra.core.discovery import LEAST_PEOPLE, Shares
+from mra.core.triples import ends_and_neighbours
 from mra.engines.engine import Engine
 from mra.models.trained import Trained
 

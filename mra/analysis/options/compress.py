@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mra.engines.options import parse_size
 from mra.errors import SettingsError
-from mra.settings import Options, option
+from mra.settings import Options, option, work_option
 
 DEFAULT_LOSS = 0.002
 
@@ -23,7 +23,7 @@ class CompressOptions(Options):
         None, "the share of the coefficients to keep at most", type=float, within=(0, 1), metavar="SHARE"
     )
     measure: bool = option(True, "measure the trade-off on held-out words, which trains again (default)", type=bool)
-    work: str | None = option(None, "where temporary tables go; a cluster needs shared storage", metavar="DIR")
+    work: str | None = work_option()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -20,13 +20,12 @@ from mra.models.questions import Question, codes_of
 from mra.models.trained import Trained
 from mra.progress import log
 from mra.readers.source import Source
-from mra.settings import EvaluationOptions
+from mra.settings import PLACKETT_LUCE, EvaluationOptions
 from mra.store.folder import Folder
 from mra.store.vocabulary import Label
 
 _SIGNATURE = b'<meta name="generator" content="mra report">'
 _SEGMENTS = 12
-_SIMPLE = "plackett-luce"
 _NO_WORDS = "this copy of the model was saved for serving, without each person's answers"
 _NO_BASELINE = "the model was trained without the simple model to compare with, which “mra calibrate” adds"
 
@@ -49,8 +48,8 @@ def write_report(
     folder, name = _destination(path)
     if test is not None and not evaluate:
         raise SettingsError("--test is only for the evaluation. Leave it out, or --no-evaluate.")
-    facts, calibrated = trained.manifest.stage("ingest").facts, "calibrate" in trained.manifest.stages
-    has_words, estimator = "words" in trained.manifest.stage("ingest").tables, trained.estimator()
+    facts, calibrated = trained.manifest.stage("ingest").facts, trained.manifest.calibrated
+    has_words, estimator = trained.manifest.has_words, trained.estimator()
     if estimator.signed:  # its values are no probabilities to show
         estimator = trained.estimator("adaptive" if calibrated else "unbiased")
     # Before the slow parts, so that a mistyped item is refused at once.
@@ -117,32 +116,19 @@ def _answers(trained: Trained, codes: Any, estimator: Estimator) -> tuple[Distri
     """The model's, and Plackett-Luce's if that differs."""
     question = Question.of(codes, [], None)
     own = Distribution(trained, question, estimator)
-    simple = None if estimator.signed else Distribution(trained, question, trained.estimator(_SIMPLE))
+    simple = None if estimator.signed else Distribution(trained, question, trained.estimator(PLACKETT_LUCE))
     return own, simple if simple is not None and abs(simple.array - own.array).max() > 1e-9 else None
 
 
 def _tested(evaluation: Evaluation) -> dict[str, Any]:
     """The estimator to set against Plackett-Luce, and how it fared."""
-    name = "adaptive" if evaluation.default == _SIMPLE else evaluation.default
-    score, subject = evaluation.scores[name], "This model" if name == evaluation.default else "The full model"
-    metric = "kendall" if score.losses["log-loss"] is None else "log-loss"
-    gain, margin = -(score.difference[metric] or 0.0), score.margin[metric]
-    outcome = (
-        "unknown"
-        if margin is None
-        else "level"
-        if abs(gain) <= max(margin, 5e-5)
-        else "better"
-        if gain > 0
-        else "worse"
-    )
-    return {
+    compared = evaluation.comparison
+    assert compared is not None
+    subject = "This model" if compared.name == evaluation.default else "The full model"
+    labels = {compared.name: subject, PLACKETT_LUCE: "Simple model"}
+    return vars(compared) | {
+        "outcome": compared.outcome,
         "evaluation": evaluation,
-        "name": name,
         "subject": subject,
-        "labels": {name: subject, _SIMPLE: "Simple model"},
-        "metric": metric,
-        "gain": gain,
-        "margin": margin,
-        "outcome": outcome,
+        "labels": labels,
     }

@@ -103,7 +103,7 @@ class Taste:
 
 def tastes(trained: Trained, eligible: Array, most: int) -> list[Taste]:
     """The `most` largest segments."""
-    if "calibrate" not in trained.manifest.stages or (segments := trained.segments) is None:
+    if not trained.manifest.calibrated or (segments := trained.segments) is None:
         return []
     weights, worths = segments.mixture.shares, segments.mixture.log_worths[:, eligible]
     worths = worths - worths.mean(axis=1, keepdims=True)

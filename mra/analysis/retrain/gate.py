@@ -80,8 +80,8 @@ def _compare(folder: Folder, candidate: Manifest, current: Manifest | None, conf
         old = losses(current)
     except ModelError as error:
         raise _CannotJudge(f"the current version cannot be read ({error})") from None
-    # The other estimators give signed values, whose log-loss means little even where it exists.
-    metric = "log-loss" if candidate.settings.needs_calibration and current.settings.needs_calibration else "kendall"
+    # The log-loss of signed values means little even where it exists.
+    metric = "kendall" if candidate.settings.signed or current.settings.signed else "log-loss"
     refused = new[metric] > old[metric] * (1 + config.gate.max_regression) + 1e-9
     said = f"{metric} {'rose' if refused else 'went'} from {old[metric]:.4f} to {new[metric]:.4f}"
     said += f" on {words.voters:,} test words"

@@ -105,9 +105,8 @@ class _Run:
             candidate = pipeline.record(self.store, "ingest", partial(self._ingest, full))
         verdict = gate.on_size(candidate, self.current, self.config.gate)
         if not verdict.refused or force:
-            for name in pipeline.needed_stages(self.config.model, grouped=bool(self.config.read.by)):
-                if name not in candidate.stages:
-                    candidate = pipeline.record(self.store, name, partial(self._stage, name, candidate))
+            for name in candidate.remaining:
+                candidate = pipeline.record(self.store, name, partial(self._stage, name, candidate))
         if not verdict.refused:
             verdict = gate.on_scores(folder, candidate, self.current, self.config, self.engine)
         log.info(f"gate: {verdict.reason} ({verdict.seconds:.1f} s)")

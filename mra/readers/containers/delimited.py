@@ -13,8 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as pacsv
 
+from mra.arrow import whole
 from mra.errors import InputError, SettingsError
-from mra.readers.cells import Integers, matches, whole
+from mra.readers.cells import Integers, matches
 from mra.readers.containers.blocks import MAX_LINE_BYTES, Block, TextFile, next_line, next_quoted_record
 from mra.readers.containers.header import Record, find_header, names_a_shape
 from mra.readers.containers.table import SAMPLE_ROWS, Piece, Table, Use, Wanted

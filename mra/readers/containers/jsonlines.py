@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json as pajson
 
+from mra.arrow import is_list, whole
 from mra.errors import InputError
-from mra.readers.cells import is_list, whole
 from mra.readers.containers.blocks import MAX_LINE_BYTES, Block, TextFile
 from mra.readers.containers.memory import open_arrow, python_column
 from mra.readers.containers.table import Piece, Table, Wanted

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mra.readers.cells import Integers, whole
+from mra.arrow import from_bytes, offsets_of, to_bytes, whole
+from mra.readers.cells import Integers
 from mra.readers.containers import table
 from mra.readers.containers.table import SAMPLE_ROWS, Piece, Table, Wanted
 from mra.readers.labels import clean_label
@@ -37,14 +38,11 @@ class MemoryPiece:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickled slice would carry the whole table with it; a stream holds only the slice.
-        stream = pa.BufferOutputStream()
-        with pa.ipc.new_stream(stream, self.cells.schema) as writer:
-            writer.write_table(self.cells)
-        return _from_stream, (self.name, stream.getvalue().to_pybytes(), self.lines)
+        return _from_stream, (self.name, to_bytes(self.cells).to_pybytes(), self.lines)
 
 
 def _from_stream(name: str, stream: bytes, lines: Integers) -> MemoryPiece:
-    return MemoryPiece(name, pa.ipc.open_stream(stream).read_all(), lines)
+    return MemoryPiece(name, from_bytes(stream), lines)
 
 
 def _without_views(kind: pa.DataType) -> pa.DataType:
@@ -116,7 +114,7 @@ def _members(value: Any) -> list[Any]:
 
 
 def _offsets(lists: Sequence[Sequence[Any]]) -> pa.Array:
-    return pa.array(np.cumsum([0, *map(len, lists)]), pa.int32())
+    return pa.array(offsets_of(np.fromiter(map(len, lists), np.int32)))
 
 
 def _text(value: Any) -> str | None:

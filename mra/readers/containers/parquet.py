@@ -12,7 +12,7 @@ from mra.readers.containers import table
 from mra.readers.containers.table import BATCH_ITEMS, SAMPLE_ROWS, Piece, Table, Wanted
 from mra.readers.files import opened
 from mra.readers.labels import clean_label
-from mra.readers.rows import Rows, numbered
+from mra.readers.rows import Rows, consecutive
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ParquetPiece:
                 columns = {position: batch[name] for position, name in self.names.items()}
                 for position, value in self.constants.items():
                     columns[position] = pa.repeat(pa.scalar(value, pa.string()), batch.num_rows)
-                yield Rows(columns, [numbered(self.path, batch.num_rows, first)])
+                yield Rows(columns, [consecutive(self.path, batch.num_rows, first)])
                 first += batch.num_rows
 
 
@@ -74,5 +74,5 @@ def open_parquet(path: str) -> Table:
     first = ParquetPiece(path, range(len(groups)), 1, 0, 0, SAMPLE_ROWS, dict(enumerate(schema.names)), [], constants)
     types = [*schema.types, *[pa.string()] * len(folders)]
     sample = next(first.rows()) if metadata.num_rows else None
-    empty = Rows({position: pa.array([], kind) for position, kind in enumerate(types)}, [numbered(path, 0)])
+    empty = Rows({position: pa.array([], kind) for position, kind in enumerate(types)}, [consecutive(path, 0)])
     return Table(path, [clean_label(name) for name in (*schema.names, *folders)], sample or empty, pieces, ["Parquet"])

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mra.arrow import flatten, offsets_of
 from mra.errors import InputError
-from mra.readers.cells import Labels, encode, flatten, mask, matches, offsets_of
+from mra.readers.cells import Labels, encode, mask, matches
 from mra.readers.containers.blocks import HEAD_BYTES, TextFile
 from mra.readers.containers.lines import open_lines
 from mra.readers.containers.table import Wanted

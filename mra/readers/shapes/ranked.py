@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mra.readers.cells import Floats, Integers, Labels, Mask, offsets_of
+from mra.arrow import offsets_of
+from mra.readers.cells import Floats, Integers, Labels, Mask
 from mra.readers.rows import Screen, Values
 from mra.readers.source import MAX_RANKING_LENGTH
 

@@ -7,18 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mra.readers.cells import (
-    Integers,
-    Labels,
-    Mask,
-    as_text,
-    encode,
-    flatten,
-    is_list,
-    mask,
-    matches,
-    offsets_of,
-)
+from mra.arrow import flatten, is_list, offsets_of
+from mra.readers.cells import Integers, Labels, Mask, as_text, encode, mask, matches
 from mra.readers.columns import Columns
 from mra.readers.containers.table import Table, Wanted
 from mra.readers.numbers import NumberStyle

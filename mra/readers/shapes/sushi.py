@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mra.arrow import flatten, offsets_of
 from mra.errors import InputError
-from mra.readers.cells import encode, flatten, matches, offsets_of
+from mra.readers.cells import encode, matches
 from mra.readers.containers.blocks import TextFile
 from mra.readers.containers.lines import open_lines
 from mra.readers.containers.table import Wanted

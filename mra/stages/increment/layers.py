@@ -6,8 +6,9 @@ from dataclasses import replace
 from itertools import chain
 
 from mra.engines.engine import Block, Engine, Round
-from mra.stages.count import Slice, SubwordCounter, count, count_facts, slices_of
+from mra.stages.count import SubwordCounter, count, count_facts
 from mra.stages.increment.words import CHANGES
+from mra.stages.slices import Slice, slices_of
 from mra.stages.transform import transform, transform_files
 from mra.store.buckets import Buckets, numbered
 from mra.store.counts import read_counts

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mra.arrow import to_arrow, to_numpy, to_table, whole
 from mra.core.arrays import Array
 from mra.core.hashing import Purpose, draw, uniform
 from mra.engines.engine import Engine, Shared
 from mra.errors import SettingsError
 from mra.readers.source import Batch, Part
-from mra.store.columns import to_arrow, to_numpy, to_table, whole
 from mra.store.folder import Folder
 from mra.store.manifest import File
 from mra.store.vocabulary import hash_labels

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mra.arrow import to_numpy
 from mra.core import ratings
 from mra.core.arrays import Array, run_flags
+from mra.engines.blocks import joined, pick
 from mra.engines.engine import Block, Engine, shares
 from mra.readers.source import Source
 from mra.settings import Settings
 from mra.stages import staging
 from mra.stages.increment.rows import HELD_OUT, RANKERS
-from mra.stages.ingest import ingested, to_words, wording_for
+from mra.stages.ingest import manifest_for, to_words, wording_for
 from mra.stages.staging import Account, Sift
-from mra.stages.wording import AVERAGED, Wording, Written, joined, pick
-from mra.store.columns import to_numpy
+from mra.stages.wording import AVERAGED, Wording, Written
 from mra.store.folder import Folder
 from mra.store.manifest import File, Manifest
 from mra.store.vocabulary import Vocabulary
@@ -89,7 +90,7 @@ def ingest_more(
         facts["rows_used"], Counter(facts["set_aside"]), before.tables["rejects"], Counter(facts["remarks"]), kept
     )
     standing = Written(counted, words, rated, facts["users"] or 0)
-    manifest = ingested(source, wording, account, [standing, *written], buckets, engine)
+    manifest = manifest_for(source, wording, account, [standing, *written], buckets, engine)
     changes = [file for each in written for file in (each.changes if each.ratings else each.words)]
     stage = manifest.stage("ingest")
     return manifest.with_stage("ingest", replace(stage, tables=stage.tables | {CHANGES: changes}))

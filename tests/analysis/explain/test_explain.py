@@ -106,14 +106,13 @@ def test_a_model_of_pairs_has_only_that_scale():
 
 
 def test_spark_agrees_with_threads(spark):
-    from mra.analysis.intervals import intervals
 
     model = mra.fit(made.tied(rng(), made.polarised, 1000))
     with running() as threads, running(spark) as executors:
         result = explain(model.trained, executors)
         assert result.findings
         assert str(result) == str(explain(model.trained, threads))
-    assert str(intervals(model.trained, [1, 2, 3], engine=spark)) == str(intervals(model.trained, [1, 2, 3]))
+    assert str(model.intervals([1, 2, 3], engine=spark)) == str(model.intervals([1, 2, 3]))
 
 
 def test_the_two_candidates_of_one_party_lead_dublin_west(real_data):

@@ -1,4 +1,4 @@
-"""Job 4: the distribution and the best ranking for every row of a table of subsets."""
+"""The distribution and the best ranking for every row of a table of subsets."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from mra.arrow import from_bytes, to_bytes, whole
 from mra.core import losses
 from mra.core.adaptive import Observed
 from mra.core.arrays import Array, run_starts, slices
 from mra.core.conditions import condition
-from mra.core.orderings import strict_words
 from mra.engines.engine import Block, Engine, Shared
 from mra.errors import QueryError
 from mra.models import questions
@@ -22,27 +22,14 @@ from mra.models.estimators import Estimator, sets_at_once
 from mra.models.prediction import rank_by_pairs
 from mra.models.segments import Audience
 from mra.models.trained import Trained
-from mra.settings import MAX_DISTRIBUTION_ITEMS
 from mra.stages.lookup import Answered, Chunk, Lookup
-from mra.stages.query_rows import EVERYONE, GROUP, QueryRows, flat_items
-from mra.store.columns import from_bytes, list_of, to_arrow, to_bytes, whole
+from mra.stages.query.rows import EVERYONE, GROUP, QueryRows, flat_items
+from mra.stages.query.sheet import ORDERS, Sheet, answer_schema
 
 R = TypeVar("R")
 
-ANSWERS = ("prediction", "probability", "distribution", "first", "error")
 _CHUNK_VALUES = 1 << 22
-_VALUES = np.array([factorial(size) + 8 for size in range(MAX_DISTRIBUTION_ITEMS + 1)])
-
-
-def answer_schema(subsets: pa.Schema) -> pa.Schema:
-    """The input's columns, and then `ANSWERS`."""
-    if "items" not in subsets.names or not hasattr(subsets.field("items").type, "value_field"):
-        raise QueryError("The subsets need a column `items` that holds a list of items in each row.")
-    if taken := [name for name in ANSWERS if name in subsets.names]:
-        raise QueryError(f"The subsets already have a column `{taken[0]}`, which the answers need. Rename it.")
-    numbers = list_of(pa.float64())
-    kinds = pa.list_(subsets.field("items").type.value_type), pa.float64(), numbers, numbers, pa.string()
-    return pa.schema([*subsets, *zip(ANSWERS, kinds, strict=True)])
+_ROW_VALUES = 8  # what a row costs besides its distribution
 
 
 @dataclass(frozen=True)
@@ -111,7 +98,7 @@ class QueryJob:
     def answers(self, answered: Answered) -> pa.Table:
         payload = answered.chunk.payload
         table = from_bytes(payload["table"])
-        sheet = _Sheet(table, payload["faults"].copy(), json.loads(payload["messages"].tobytes()))
+        sheet = Sheet(table, payload["faults"].copy(), json.loads(payload["messages"].tobytes()))
         for number in range(sum(name.startswith("rows/") for name in payload)):
             self._answer_group(answered, number, sheet)
         for row in payload["large"].tolist():
@@ -123,7 +110,7 @@ class QueryJob:
             )
         return sheet.finished()
 
-    def _answer_group(self, answered: Answered, number: int, sheet: "_Sheet") -> None:
+    def _answer_group(self, answered: Answered, number: int, sheet: Sheet) -> None:
         trained, estimator = self.model.value
         sets = answered.chunk.sets[number]
         rows, asked, given = (answered.chunk.payload[f"{name}/{number}"] for name in ("rows", "asked", "given"))
@@ -146,7 +133,7 @@ class QueryJob:
             if len(given):
                 sheet.mark(rows[piece][np.isnan(values[0])], questions.NO_CHANCE)
 
-    def _rank_large(self, row: int, codes: Array, audience: Audience | None, sheet: "_Sheet") -> None:
+    def _rank_large(self, row: int, codes: Array, audience: Audience | None, sheet: Sheet) -> None:
         trained, estimator = self.model.value
         try:
             if self.loss != "kendall":
@@ -178,58 +165,6 @@ def _observed(
 def _pieces(table: pa.Table) -> Iterator[pa.Table]:
     """Rows of seven items have 5,040 values each, so chunks are cut by the size of their answers."""
     answer_schema(table.schema)
-    work = np.cumsum(_VALUES.take(flat_items(whole(table["items"]))[1], mode="clip"))
+    work = np.cumsum(ORDERS.take(flat_items(whole(table["items"]))[1], mode="clip") + _ROW_VALUES)
     starts = run_starts([work // _CHUNK_VALUES]).tolist() or [0]
     return (table[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True))
-
-
-class _Sheet:
-    """The answers to one chunk, filled in any order."""
-
-    def __init__(self, table: pa.Table, faults: Array, messages: list[str]) -> None:
-        self._table, self._faults, self._messages = table, faults, messages
-        self.starts, self.lengths, self._labels = flat_items(whole(table["items"]))
-        self._small = self.lengths <= MAX_DISTRIBUTION_ITEMS
-        self._sizes = (_VALUES.take(self.lengths, mode="clip") - 8) * (self._small & (faults < 0))
-        self._value_starts = np.cumsum(self._sizes) - self._sizes
-        self.picks = np.zeros(len(self._labels), np.int32)  # the predictions, as places among the input's own labels
-        self._first, self._probability = np.zeros(len(self._labels)), np.zeros(len(table))
-        self._values = np.empty(self._sizes.sum())
-
-    def fill(self, rows: Array, values: Array, best: Array, size: int) -> None:
-        starts = self.starts.take(rows)
-        cells = starts + np.arange(size)[:, None]
-        self.picks[cells] = starts + strict_words(size).T.take(best, axis=1)
-        self._first[cells] = values.reshape(size, -1, len(rows)).sum(axis=1)
-        self._probability[rows] = values.take(best * len(rows) + np.arange(len(rows)))
-        self._values[self._value_starts.take(rows)[:, None] + np.arange(len(values))] = values.T
-
-    def mark(self, rows: Array, message: str) -> None:
-        self._faults[rows] = len(self._messages)
-        self._messages.append(message)
-
-    def finished(self) -> pa.Table:
-        schema, sound = answer_schema(self._table.schema), self._faults < 0
-        whole_answer = sound & self._small
-        columns = [
-            _lists(self._labels.take(to_arrow(self.picks)), self.lengths, sound, schema.field("prediction").type),
-            _masked(self._probability, whole_answer),
-            _lists(to_arrow(self._values), self._sizes, whole_answer, list_of(pa.float64())),
-            _lists(to_arrow(self._first), self.lengths, whole_answer, list_of(pa.float64())),
-            pa.nulls(len(sound), pa.string())
-            if sound.all()
-            else pa.array(self._messages, pa.string()).take(_masked(self._faults, ~sound)),
-        ]
-        return pa.Table.from_arrays([*self._table.columns, *columns], schema=schema)
-
-
-def _masked(values: Array, valid: Array) -> pa.Array:
-    column = to_arrow(values)
-    return pa.Array.from_buffers(column.type, len(column), [to_arrow(valid).buffers()[1], column.buffers()[1]])
-
-
-def _lists(values: pa.Array, lengths: Array, valid: Array, kind: pa.DataType) -> pa.Array:
-    if not valid.all():
-        values, lengths = values.filter(to_arrow(np.repeat(valid, lengths))), lengths * valid
-    offsets = to_arrow(np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32))
-    return pa.ListArray.from_arrays(offsets, values, type=kind, mask=None if valid.all() else to_arrow(~valid))

@@ -1,4 +1,4 @@
-"""NumPy arrays as Arrow columns and back, without copies."""
+"""Arrow idioms that readers, tables and queries share: above all, to NumPy and back without copies."""
 
 from collections.abc import Mapping
 
@@ -63,3 +63,24 @@ def to_bytes(table: pa.Table) -> pa.Buffer:
 
 def from_bytes(content: Array | bytes | pa.Buffer) -> pa.Table:
     return pa.ipc.open_stream(pa.py_buffer(content)).read_all()
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def offsets_of(lengths: Array) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def flatten(lists: pa.Array) -> tuple[pa.Array, Array]:
+    """The values of a list column, and the length of each list. A null list is empty."""
+    import pyarrow.compute as pc  # which a single query never waits for
+
+    return lists.flatten(), to_numpy(pc.list_value_length(lists).fill_null(0))
+
+
+def large_text(labels: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return whole(labels if labels.type == pa.large_string() else labels.cast(pa.large_string()))

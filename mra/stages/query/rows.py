@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mra.arrow import flatten, is_list, to_arrow, to_numpy, whole
 from mra.core.arrays import Array, groups, places_in_runs, sort_columns
 from mra.core.keys import Layout, order
 from mra.errors import QueryError
@@ -17,7 +18,6 @@ from mra.models.segments import Audience, Segments
 from mra.models.trained import Trained
 from mra.readers.labels import clean_labels
 from mra.settings import MAX_DISTRIBUTION_ITEMS
-from mra.store.columns import to_arrow, to_numpy, whole
 
 T = TypeVar("T")
 
@@ -50,14 +50,10 @@ class Group:
     whom: int
 
 
-def _is_list(kind: pa.DataType) -> bool:
-    return hasattr(kind, "value_field")
-
-
 def flat_items(column: pa.Array) -> tuple[Array, Array, pa.Array]:
-    """A list column's starts, lengths and values. A null row is empty."""
-    lengths = to_numpy(pc.list_value_length(column).fill_null(0)).astype(np.int64)
-    return np.cumsum(lengths) - lengths, lengths, column.flatten()
+    """A list column's starts, lengths and values."""
+    values, lengths = flatten(column)
+    return np.cumsum(lengths) - lengths, lengths.astype(np.int64), values
 
 
 class QueryRows:
@@ -100,12 +96,12 @@ class QueryRows:
 
     def _place(self, column: pa.Array, segments: Segments) -> tuple[Audience, Array]:
         """Each row's person placed among the segments, and the rows that have one."""
-        if not _is_list(column.type):
+        if not is_list(column.type):
             which, people = self._each_text(column, partial(questions.person_rankings, self._vocabulary))
             placed = questions.place_people(segments, people)[which]
             return placed, np.flatnonzero(np.array(list(map(len, people)))[which])
         rows = np.arange(len(column))
-        if _is_list(column.type.value_type):
+        if is_list(column.type.value_type):
             _, lengths, column = flat_items(column)
             rows = np.repeat(rows, lengths)
         rankings = self._coded(column, rows)
@@ -170,13 +166,13 @@ class QueryRows:
         return Lists(starts, lengths, codes)
 
     def _conditions(self, column: pa.Array) -> Lists:
-        if _is_list(column.type) and not _is_list(column.type.value_type):
+        if is_list(column.type) and not is_list(column.type.value_type):
             chains = self._coded(column)
             self._mark(np.flatnonzero(chains.lengths == 1), "A condition needs at least two items, best first.")
             pairs = np.maximum(chains.lengths - 1, 0)
             above = np.repeat(chains.starts, pairs) + places_in_runs(pairs)
             return Lists(2 * (np.cumsum(pairs) - pairs), 2 * pairs, chains.codes[(above[:, None] + [0, 1]).ravel()])
-        if _is_list(column.type):
+        if is_list(column.type):
             raise QueryError(
                 'The `given` column must hold lists of items, best first, or texts such as "a > b; c > d".'
             )

@@ -12,14 +12,15 @@ from mra.engines.engine import Engine
 from mra.errors import ModelError, QueryError
 from mra.filesystem import Location
 from mra.readers.subsets import read_subsets
-from mra.stages.query import QueryJob, answer_schema
+from mra.stages.query.job import QueryJob
+from mra.stages.query.sheet import answer_schema
 from mra.store.folder import OUR_FILE, Folder
 
 MARKER = "_mra_answers"
 
 
 @dataclass(frozen=True)
-class Written:
+class AnswerFiles:
     location: str
     rows: int
     marked: int  # rows that have an error in place of an answer
@@ -45,7 +46,7 @@ def to_frame(job: QueryJob, frame: Any, engine: Any) -> Any:
     return engine.shuffle_frame(frame, job.ask, lambda tasks: job.lookup.rounds(tasks, job.answers), answer_schema)
 
 
-def to_files(job: QueryJob, subsets: Any, out: Location, engine: Engine) -> Written:
+def to_files(job: QueryJob, subsets: Any, out: Location, engine: Engine) -> AnswerFiles:
     """Write a folder of Parquet files. Earlier answers there stay until all the new ones are ready."""
     parts, folder = read_subsets(subsets), Folder(out)
     if not folder.is_free(MARKER):
@@ -72,4 +73,4 @@ def to_files(job: QueryJob, subsets: Any, out: Location, engine: Engine) -> Writ
     finally:
         with suppress(OSError):
             folder.delete(hidden)
-    return Written(folder.location, sum(rows), sum(marked))
+    return AnswerFiles(folder.location, sum(rows), sum(marked))

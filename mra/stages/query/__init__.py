@@ -1,0 +1,1 @@
+"""Job 4: answering a table of subsets."""

@@ -1,0 +1,79 @@
+"""The query job's answers, as columns beside the subsets."""
+
+from math import factorial
+
+import numpy as np
+import pyarrow as pa
+
+from mra.arrow import is_list, list_of, to_arrow, whole
+from mra.core.arrays import Array
+from mra.core.orderings import strict_words
+from mra.errors import QueryError
+from mra.settings import MAX_DISTRIBUTION_ITEMS
+from mra.stages.query.rows import flat_items
+
+ANSWERS = ("prediction", "probability", "distribution", "first", "error")
+ORDERS = np.array([factorial(size) for size in range(MAX_DISTRIBUTION_ITEMS + 1)])
+
+
+def answer_schema(subsets: pa.Schema) -> pa.Schema:
+    """The input's columns, and then `ANSWERS`."""
+    if "items" not in subsets.names or not is_list(subsets.field("items").type):
+        raise QueryError("The subsets need a column `items` that holds a list of items in each row.")
+    if taken := [name for name in ANSWERS if name in subsets.names]:
+        raise QueryError(f"The subsets already have a column `{taken[0]}`, which the answers need. Rename it.")
+    numbers = list_of(pa.float64())
+    kinds = pa.list_(subsets.field("items").type.value_type), pa.float64(), numbers, numbers, pa.string()
+    return pa.schema([*subsets, *zip(ANSWERS, kinds, strict=True)])
+
+
+class Sheet:
+    """The answers to one chunk, filled in any order."""
+
+    def __init__(self, table: pa.Table, faults: Array, messages: list[str]) -> None:
+        self._table, self._faults, self._messages = table, faults, messages
+        self.starts, self.lengths, self._labels = flat_items(whole(table["items"]))
+        self._small = self.lengths <= MAX_DISTRIBUTION_ITEMS
+        self._sizes = ORDERS.take(self.lengths, mode="clip") * (self._small & (faults < 0))
+        self._value_starts = np.cumsum(self._sizes) - self._sizes
+        self.picks = np.zeros(len(self._labels), np.int32)  # the predictions, as places among the input's own labels
+        self._first, self._probability = np.zeros(len(self._labels)), np.zeros(len(table))
+        self._values = np.empty(self._sizes.sum())
+
+    def fill(self, rows: Array, values: Array, best: Array, size: int) -> None:
+        starts = self.starts.take(rows)
+        cells = starts + np.arange(size)[:, None]
+        self.picks[cells] = starts + strict_words(size).T.take(best, axis=1)
+        self._first[cells] = values.reshape(size, -1, len(rows)).sum(axis=1)
+        self._probability[rows] = values.take(best * len(rows) + np.arange(len(rows)))
+        self._values[self._value_starts.take(rows)[:, None] + np.arange(len(values))] = values.T
+
+    def mark(self, rows: Array, message: str) -> None:
+        self._faults[rows] = len(self._messages)
+        self._messages.append(message)
+
+    def finished(self) -> pa.Table:
+        schema, sound = answer_schema(self._table.schema), self._faults < 0
+        whole_answer = sound & self._small
+        columns = [
+            _lists(self._labels.take(to_arrow(self.picks)), self.lengths, sound, schema.field("prediction").type),
+            _masked(self._probability, whole_answer),
+            _lists(to_arrow(self._values), self._sizes, whole_answer, list_of(pa.float64())),
+            _lists(to_arrow(self._first), self.lengths, whole_answer, list_of(pa.float64())),
+            pa.nulls(len(sound), pa.string())
+            if sound.all()
+            else pa.array(self._messages, pa.string()).take(_masked(self._faults, ~sound)),
+        ]
+        return pa.Table.from_arrays([*self._table.columns, *columns], schema=schema)
+
+
+def _masked(values: Array, valid: Array) -> pa.Array:
+    column = to_arrow(values)
+    return pa.Array.from_buffers(column.type, len(column), [to_arrow(valid).buffers()[1], column.buffers()[1]])
+
+
+def _lists(values: pa.Array, lengths: Array, valid: Array, kind: pa.DataType) -> pa.Array:
+    if not valid.all():
+        values, lengths = values.filter(to_arrow(np.repeat(valid, lengths))), lengths * valid
+    offsets = to_arrow(np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32))
+    return pa.ListArray.from_arrays(offsets, values, type=kind, mask=None if valid.all() else to_arrow(~valid))
