@@ -28,7 +28,8 @@ def _factors(size: int, loss: str) -> tuple[Array, Array]:
     """Two thin matrices whose product is the loss table, which at 7 items would have 25 million entries."""
     if loss == "kendall":
         ahead = precedence(size)
-        return np.hstack([ahead, 1 - ahead]) / ahead.shape[1], np.hstack([1 - ahead, ahead]).T.copy()
+        left = np.column_stack([1 - 2 * ahead, ahead.sum(axis=1)]) / ahead.shape[1]
+        return left, np.vstack([ahead.T, np.ones(len(ahead))])
     gaps = np.abs(strict_ranks(size)[:, :, None] - np.arange(size)).reshape(-1, size * size)
     return gaps / (size * size // 2), placement(size).T.copy()
 

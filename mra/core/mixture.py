@@ -15,6 +15,8 @@ from mra.core.plackett_luce import Slope, log_likelihoods, log_worths_on, probab
 from mra.core.words import Words
 
 PRIOR = 2.0  # wins and losses of each component's item against its own pooled worth
+_MOMENTUM = 0.8  # reaches the same height in a third of the passes
+_MOST_PASSES = 100
 
 
 class Voters:
@@ -136,15 +138,18 @@ def posterior(joint: Array) -> tuple[Array, Array]:
     return chances / totals, highest + np.log(totals)
 
 
-def fit_mixture(voters: Voters, start: Mixture, pooled: Array, passes: int = 150) -> Mixture:
-    """EM, until ten passes gain under a ten-thousandth of a nat for each item ranked."""
+def fit_mixture(voters: Voters, start: Mixture, pooled: Array) -> Mixture:
+    """EM with momentum, until three passes gain under a ten-thousandth of a nat for each item ranked."""
     items = sum(batch.length * batch.masses.sum() for batch in voters.batches) / voters.unit
-    mixture, history = start, []
-    for _ in range(passes):
-        progress = mixture.survey(voters)
-        mixture = mixture.improved(progress, pooled)
+    mixture = ahead = start
+    history: list[float] = []
+    for _ in range(_MOST_PASSES):
+        progress = ahead.survey(voters)
+        before, mixture = mixture, ahead.improved(progress, pooled)
         history.append(progress.log_likelihood)
         # The components start nearly alike, and part slowly at first.
-        if len(history) > 30 and history[-1] - history[-11] < 1e-4 * items:
+        if len(history) > 10 and abs(history[-1] - history[-4]) < 1e-4 * items:
             break
+        momentum = _MOMENTUM * (len(history) < 2 or history[-1] >= history[-2])
+        ahead = Mixture(mixture.log_worths + momentum * (mixture.log_worths - before.log_worths), mixture.shares)
     return mixture.by_size()

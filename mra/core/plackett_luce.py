@@ -75,6 +75,9 @@ def _remaining(worths: Array) -> Array:
 def log_likelihoods(worths: Array, tied: Array | None) -> Array:
     """Of each word, from the worths in its places (length, n)."""
     remaining = _remaining(worths)
+    if tied is None and len(worths) <= 8:  # so few chances can be multiplied first, for one logarithm
+        chances = np.divide(worths[:-1], remaining[:-1], out=remaining[:-1]).prod(axis=0)
+        return np.asarray(np.log(np.maximum(chances, 1e-300)))
     terms = np.log(worths / remaining)
     for places, word, rest in _ties(tied, remaining):
         own = worths[places, word]

@@ -72,6 +72,18 @@ def plain_blas() -> AbstractContextManager[Any]:
     return limit
 
 
+def in_threads(function: Callable[[T], R], tasks: Sequence[T], threads: int | None = None, label: str = "") -> list[R]:
+    """The results in order, from this process's cores. Under either engine, it spreads the work on a bounded sample."""
+    if len(tasks) < 2:
+        return [function(task) for task in tasks]
+    pool = ThreadPoolExecutor(threads or pa.cpu_count(), "mra")
+    try:
+        results = pool.map(function, tasks)
+        return list(tracked(results, label, len(tasks)) if label else results)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 class ThreadEngine:
     """Half of `memory` is for the tasks at work, a third for blocks that wait between them, and a sixth spare."""
 
@@ -86,13 +98,7 @@ class ThreadEngine:
 
     def map(self, label: str, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
         with plain_blas():
-            if len(tasks) < 2:
-                return [function(task) for task in tasks]
-            pool = ThreadPoolExecutor(self.parallelism, "mra")
-            try:
-                return list(tracked(pool.map(function, tasks), label, len(tasks)))
-            finally:
-                pool.shutdown(cancel_futures=True)
+            return in_threads(function, tasks, self.parallelism, label)
 
     def shuffle(
         self, label: str, emit: Callable[[T], Iterable[tuple[int, Block]]], tasks: Sequence[T], *rounds: Round

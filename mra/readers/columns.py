@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from mra.errors import InputError
 from mra.readers.labels import clean_label
@@ -58,16 +59,25 @@ _NTH = "([0-9]{1,5})(?:st|nd|rd|th)"
 _PLACE = rf"{_PLACE_NOUN}([0-9]{{1,5}})|{_NTH}|\D*{_NTH}{_PLACE_NOUN}"
 
 
+_remembered = lru_cache(maxsize=1024)
+
+
+@_remembered
 def simplified(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 @dataclass(frozen=True)
 class Columns:
-    table: str
+    """Equal where they read alike, whatever the table, so that thousands of small files are recognised once."""
+
+    table: str = field(compare=False)
     headers: Sequence[str]
     options: ReadOptions
     by_name_only: bool = False  # for trying a row as the header: a failure is no error, and positions prove nothing
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.headers))
 
     def shown(self, position: int) -> str:
         return f'"{self.headers[position]}"' if self.headers[position] else f"column {position + 1}"
@@ -107,6 +117,7 @@ class Columns:
     def stated(self, part: str) -> bool:
         return getattr(self.options, f"{part}_column", None) is not None
 
+    @_remembered
     def find(self, part: str) -> int | None:
         option = f"{part}_column"
         if self.stated(part):
@@ -131,6 +142,7 @@ class Columns:
             raise self.error(f"no column is recognised as the {part}. Name it with --{part}-column.")
         return position
 
+    @_remembered
     def pair(self, option: str) -> tuple[int, int] | None:
         """Two columns such as model_a and model_b, or home_score and away_score."""
         if picked := self.picked(option):
@@ -146,7 +158,8 @@ class Columns:
                         return names.index(first), names.index(second)
         return None
 
-    def places(self) -> list[int]:
+    @_remembered
+    def places(self) -> Sequence[int]:
         """The columns named for places (rank1, 2nd choice, third), best first."""
         found: dict[int, int] = {}
         for position, header in enumerate(self.headers):
@@ -159,7 +172,8 @@ class Columns:
             raise self.error("two columns are named for the same place. Pick the places with --columns.")
         return sorted(found, key=lambda position: found[position])
 
-    def shapes(self) -> list[str]:
+    @_remembered
+    def shapes(self) -> Sequence[str]:
         """The shapes that the names allow. More than one is a doubt."""
         probe = Columns(self.table, self.headers, self.options, by_name_only=True)
 

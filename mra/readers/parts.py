@@ -23,16 +23,17 @@ class Pieces:
     def read(self) -> Iterator[Batch]:
         most = max(1, BATCH_ITEMS // self.convert.shape.items_per_row())
         waiting: list[Rows] = []
+        held = 0
         for rows in self._slices(most):
+            held += len(rows)
             # The rows of small files are converted together, because each conversion has a fixed cost.
-            if waiting and (
-                sum(map(len, waiting)) + len(rows) > min(most, _SMALL_ROWS) or _types(rows) != _types(waiting[0])
-            ):
+            if waiting and (held > min(most, _SMALL_ROWS) or _types(rows) != _types(waiting[0])):
                 yield self.convert(Rows.joined(waiting))
-                waiting = []
+                waiting, held = [], len(rows)
             waiting.append(rows)
-            if len(rows) > _SMALL_ROWS:
+            if held > _SMALL_ROWS:
                 yield self.convert(waiting.pop())
+                held = 0
         if waiting:
             yield self.convert(Rows.joined(waiting))
 

@@ -71,7 +71,7 @@ class Split:
 
 
 def split(folder: Folder, manifest: Manifest, out: Folder, share: float, seed: int, engine: Engine) -> Split:
-    """Hold out a share of each user's latest ratings or, for rankings, of the users."""
+    """Hold out a share of each user's latest ratings or, for rankings and very short histories, of the users."""
     words, vocabulary = WordSet.of(folder, manifest), Vocabulary.read(folder, manifest)
     sampler = engine.broadcast(Sampler(vocabulary.hashes, seed))
 
@@ -89,20 +89,18 @@ def split(folder: Folder, manifest: Manifest, out: Folder, share: float, seed: i
         ]
         return write(sides, bucket=bucket)
 
-    by_rating = manifest.stage("ingest").facts["kind"] == "ratings"
-    how = f"the last {share:.0%} of each user's ratings" if by_rating else f"{share:.0%} of the users"
-    # With a handful of users the lots can all fall on one side, and are then drawn again.
-    for attempt in range(1 if by_rating or words.rows > _FEW_WORDS else 20):
-        if by_rating:
-            written = engine.map("split", by_time, words.files)
-        else:
-            written = by_owner(words, sampler.value, partial(by_user, attempt), engine)
+    def attempts() -> Iterator[tuple[str, list[tuple[list[File], list[File]]]]]:
+        if manifest.stage("ingest").facts["kind"] == "ratings":
+            yield f"the last {share:.0%} of each user's ratings", engine.map("split", by_time, words.files)
+        # With a handful of users the lots can all fall on one side, and are then drawn again.
+        for attempt in range(1 if words.rows > _FEW_WORDS else 20):
+            yield f"{share:.0%} of the users", by_owner(words, sampler.value, partial(by_user, attempt), engine)
+
+    for how, written in attempts():
         train, test = (WordSet(out, [file for sides in written for file in sides[side]]) for side in (0, 1))
         if train.files and test.files:
-            break
-    else:
-        raise InputError(f"Holding out {how} leaves nothing on one side. Give more data, or a test file with --test.")
-    return Split(trained_on(train, vocabulary, manifest, engine), test, how)
+            return Split(trained_on(train, vocabulary, manifest, engine), test, how)
+    raise InputError(f"Holding out {how} leaves nothing on one side. Give more data, or a test file with --test.")
 
 
 def trained_on(words: WordSet, vocabulary: Vocabulary, manifest: Manifest, engine: Engine) -> Manifest:

@@ -10,6 +10,7 @@ from mra.core.adaptive import Baseline, Observed, expectation, refine
 from mra.core.arrays import Array, slices
 from mra.core.held_out import STRENGTHS, Cases, Choice, HeldOut, choose_strength
 from mra.core.relabel import Reordering, SweepOrder
+from mra.engines.threads import in_threads
 from mra.errors import SettingsError
 from mra.models.estimators import sets_at_once
 
@@ -37,7 +38,8 @@ def as_facts(choices: Mapping[int, Choice], scales: Sequence[int]) -> dict[str, 
 
 def cases_of(held_out: HeldOut, scales: Sequence[int]) -> dict[int, Cases]:
     """Of each size that enough users have."""
-    return {scale: cases for scale in scales if held_out.enough_users(cases := held_out.cases(scale))}
+    drawn = zip(scales, in_threads(held_out.cases, scales), strict=True)
+    return {scale: cases for scale, cases in drawn if held_out.enough_users(cases)}
 
 
 def active(choices: Mapping[int, Choice]) -> dict[int, float]:
@@ -57,8 +59,7 @@ class Trial:
         """Coarse to fine, each scale on subwords of its own size; then each noisy one again, on all sizes."""
         choices: dict[int, Choice] = {}
         for size, cases in self.cases.items():
-            needed = {*active(choices), size}
-            self.observed[size] = {k: self.held_out.without_own(cases, k, self.observed[size][k]) for k in needed}
+            self._hold_out(size, [size, *reversed(active(choices))])
             expected = self._expected(size, active(choices))
             choices[size] = choose_strength(self.held_out, cases, expected, self.observed[size][size])
         for scale in active(choices):
@@ -66,6 +67,11 @@ class Trial:
             if scale < max(self.cases) and (n / (n + choices[scale].strength) ** 2).mean() > _NOISY:
                 choices[scale] = self._steadied(scale, choices)
         return choices
+
+    def _hold_out(self, size: int, scales: Sequence[int]) -> None:
+        cases, totals = self.cases[size], self.observed[size]
+        others = in_threads(lambda scale: self.held_out.without_own(cases, scale, totals[scale]), scales)
+        self.observed[size] = dict(zip(scales, others, strict=True))
 
     def _steadied(self, scale: int, choices: Mapping[int, Choice]) -> Choice:
         """Double the strength for as long as that helps sets of this size and larger, each by its share of words."""
@@ -93,11 +99,13 @@ class Trial:
         return self._means[key]
 
     def _expected(self, size: int, strengths: Mapping[int, float]) -> Array:
-        parts, cases = [], self.cases[size]
-        for rows in slices(len(cases.users), sets_at_once(size)):
+        cases = self.cases[size]
+
+        def of_piece(rows: slice) -> Array:
             moved = self.order.of(cases.supports[:, rows])
             observed = moved.observed(
                 {k: Observed(self.observed[size][k].values[..., rows]) for k in strengths if k < size}
             )
-            parts.append(moved.restore(expectation(size, self.baseline(size, rows, moved), observed, strengths)))
-        return np.concatenate(parts, axis=-1)
+            return moved.restore(expectation(size, self.baseline(size, rows, moved), observed, strengths))
+
+        return np.concatenate(in_threads(of_piece, list(slices(len(cases.users), sets_at_once(size)))), axis=-1)

@@ -39,32 +39,35 @@ def learn_tastes(
     if wanted != "auto" and int(wanted) * len(pooled) > MAX_WORTHS:
         raise SettingsError(f"Segments times items can be at most {MAX_WORTHS:,}. Ask for fewer segments.")
     sample, unit = sample_users(words, sampler, [1], engine, _SAMPLE_ITEMS), words.weighting.unit
-    components = _best_number(sample, sampler, pooled, unit) if wanted == "auto" else int(wanted)
-    if components < 2:
+    if wanted == "auto":
+        mixture = _best_mixture(sample, sampler, pooled, unit)
+    else:
+        mixture = Mixture.around(pooled, int(wanted), sampler.item_hashes, sampler.seed) if wanted != 1 else None
+    if mixture is None:
         return None
-    mixture = Mixture.around(pooled, components, sampler.item_hashes, sampler.seed)
     if sample.batches:
         mixture = fit_mixture(Voters(sample.reweighted(), unit), mixture, pooled)
     return mixture if sample.share == 1 else _polished(mixture, words, sampler, pooled, engine, work)
 
 
-def _best_number(sample: UserSample, sampler: Sampler, pooled: Array, unit: int) -> int:
+def _best_mixture(sample: UserSample, sampler: Sampler, pooled: Array, unit: int) -> Mixture | None:
     """More components for as long as they gain on users who were left out of the fit, and only if that is clear."""
     sides = [split_users(b, b.columns["owner"], 0.25, sampler.seed, Purpose.MIXTURE) for b in sample.reweighted()]
     train, test = (Voters([side[which] for side in sides if len(side[which])], unit) for which in (0, 1))
     if not train.batches or train.effective() + test.effective() < LEAST_USERS or test.effective() < 10:
-        return 1
+        return None
     pooled = fit_words(train.batches, pooled, 0.5, unit, 0.01).log_worths
     alone = _predictive(Mixture(pooled[None], np.ones(1)), test)
-    best, surest, misses = 1, 0.0, 0
+    best, surest, misses = None, 0.0, 0
     for components in tracked([each for each in CANDIDATES if each * len(pooled) <= MAX_WORTHS], "try segments"):
         start = Mixture.around(pooled, components, sampler.item_hashes, sampler.seed)
-        gains = _predictive(fit_mixture(train, start, pooled), test) - alone
+        mixture = fit_mixture(train, start, pooled)
+        gains = _predictive(mixture, test) - alone
         gain = np.average(gains, weights=test.sizes)
         error = np.sqrt((gains - gain) ** 2 @ (test.sizes**2 / test.copies)) / test.sizes.sum()
         # A larger mixture must add a fiftieth to the gain, or chance alone would often choose it.
         if gain > STANDARD_ERRORS * error and gain > 1.02 * surest:
-            best, surest, misses = components, gain, 0
+            best, surest, misses = mixture, gain, 0
         elif (misses := misses + 1) == 2:
             break
     return best

@@ -100,3 +100,9 @@ def test_a_stored_model_is_scored_on_a_test_file(command, tmp_path):
     (tmp_path / "test.txt").write_text("a > b\n")
     found = json.loads(command("evaluate", tmp_path / "model", "--test", tmp_path / "test.txt", "--json").out)
     assert found["scores"]["unbiased"]["losses"]["log-loss"] == pytest.approx(-np.log(0.75))
+
+
+def test_histories_too_short_to_split_are_held_out_by_user():
+    result = mra.evaluate(made.rating_log(np.random.default_rng(0), each=2))
+    assert result.tested_on == "20% of the users"
+    assert 30 < result.voters < 100

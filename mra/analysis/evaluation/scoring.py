@@ -1,7 +1,7 @@
 """Scoring estimators on the same test words, on either engine."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import factorial
@@ -11,6 +11,7 @@ import numpy as np
 from mra.analysis.evaluation.cases import CHUNK_CASES, WHOLE_WORDS, CaseMaker
 from mra.analysis.evaluation.results import Evaluation
 from mra.analysis.evaluation.totals import BINS, CELLS, METRICS, Totals
+from mra.analysis.evaluation.truths import Truths, loss_table
 from mra.core import losses
 from mra.core.arrays import Array, slices
 from mra.core.orderings import even_split
@@ -21,7 +22,7 @@ from mra.models.estimators import Estimator, sets_at_once
 from mra.models.trained import Trained
 from mra.settings import ESTIMATORS, MAX_SCALE, PLACKETT_LUCE, SIGNED_ESTIMATORS
 from mra.stages.lookup import Answered, Lookup
-from mra.stages.slices import Slice, slices_of
+from mra.stages.slices import Slice, slices_of, subwords_in
 from mra.store.vocabulary import Vocabulary
 from mra.store.words import WordSet
 
@@ -78,10 +79,10 @@ def score_words(
             scorer.value.add(answered, totals)
         yield totals
 
-    task_size = min(16 * CHUNK_CASES, engine.task_memory // 100)
-    tasks = list(
-        enumerate(slices_of(test.files, [size] if size else range(2, WHOLE_WORDS + 1), task_size, sampler.cap))
-    )
+    sizes = [size] if size else range(2, WHOLE_WORDS + 1)
+    share = max(CHUNK_CASES // 8, subwords_in(test.lengths, sizes, sampler.cap) // engine.parallelism)
+    task_size = min(16 * CHUNK_CASES, engine.task_memory // 100, share)
+    tasks = list(enumerate(slices_of(test.files, sizes, task_size, sampler.cap)))
     parts = engine.shuffle("score", ask, tasks, lookup.first_round(), Round(len(tasks), total))
     totals = sum(parts, Totals.zero(len(chosen)))
     if not totals.weights.any():
@@ -103,11 +104,8 @@ def _recoding(own: Vocabulary, other: Vocabulary | None) -> tuple[Array, Array |
 @cache
 def _uniform(size: int, ties: bool) -> Array:
     """(metrics, 2, orderings): the mean and variance of a random prediction's loss on each true ordering."""
-    truths = even_split(size, ties).T
-    tables = [
-        np.full(truths.shape, np.log(factorial(size))),
-        *(losses.expected_loss(size, m, truths) for m in METRICS[1:]),
-    ]
+    tables = [loss_table(size, ties, loss) for loss in METRICS[1:]]
+    tables.insert(0, np.full(tables[0].shape, np.log(factorial(size))))
     return np.array([[table.mean(axis=0), table.var(axis=0)] for table in tables])
 
 
@@ -149,7 +147,7 @@ class _Scorer:
         for piece in slices(sets.shape[1], sets_at_once(size)):
             cases = slice(*np.searchsorted(of_set, [piece.start, piece.stop]))
             column, observed = of_set[cases] - piece.start, answered.observed(group, piece)
-            at_truth = self._at_truth(size, ordering[cases], column, piece.stop - piece.start)
+            truths = Truths(size, self.ties, ordering[cases], column, piece.stop - piece.start)
             by_set = np.bincount(column, weights[cases])
             totals.covered[0] += by_set @ self.seen[sets[:, piece]].all(axis=0)
             totals.covered[1] += by_set @ (observed[size].n[0] > 0) if size in observed else 0
@@ -165,32 +163,19 @@ class _Scorer:
                     scores[row, :, cases] = scores[done[key][0], :, cases]
                 else:
                     values = estimator.values(sets[:, piece], observed)
-                    scores[row, :, cases] = list(self._metrics(size, values, estimator.signed, at_truth))
+                    scores[row, :, cases] = list(self._metrics(size, values, estimator.signed, truths))
                     bins = 0 if estimator.signed else self._bins(size, values, ordering[cases], column, weights[cases])
                     done[key] = row, np.asarray(bins)
                 totals.bins[row] += done[key][1]
         return scores
 
-    def _at_truth(self, size: int, ordering: Array, column: Array, sets: int) -> Callable[[Array], Array]:
-        """A function from a table (size!, sets) to its value at each case's true ordering, or the mean over a tie's."""
-        cells, split = ordering * sets + column, even_split(size, self.ties)
-        if ordering.max() < factorial(size):
-            return lambda table: table.take(cells)
-        if len(ordering) * 8 > len(split) * sets:
-            return lambda table: (split @ table).take(cells)
-        of_cases = split.T.take(ordering, axis=1)
-        return lambda table: np.einsum("ij,ij->j", of_cases, table.take(column, axis=1))
-
-    def _metrics(self, size: int, values: Array, signed: bool, at_truth: Callable[[Array], Array]) -> Iterator[Array]:
-        log_loss = -at_truth(np.log(np.maximum(values, 1e-300)))
-        yield np.where(at_truth(1.0 * (values <= losses.TIE_TOLERANCE)) > 0, np.nan, log_loss) if signed else log_loss
+    def _metrics(self, size: int, values: Array, signed: bool, truths: Truths) -> Iterator[Array]:
+        yield truths.log_loss(values, signed)
         for loss in METRICS[1:]:
-            # Equally good predictions share the case, so that no numbering of the items can look like skill.
             # All the losses agree on pairs.
             if loss == "zero-one" or not (self.likeliest or size == 2):
-                least = losses.minimisers(losses.expected_loss(size, loss, values)).astype(np.float64)
-                least /= least.sum(axis=0)
-            yield at_truth(losses.expected_loss(size, loss, least))
+                least = losses.minimisers(losses.expected_loss(size, loss, values))
+            yield truths.loss_of(loss, least)
 
     def _bins(self, size: int, values: Array, ordering: Array, column: Array, weights: Array) -> Array:
         predicted, by_set = values.reshape(size, -1, values.shape[1]).sum(axis=1), np.bincount(column, weights)
