@@ -115,12 +115,12 @@ def encode(cells: pa.Array) -> Labels:
     if pa.types.is_signed_integer(cells.type) and len(cells) and not cells.null_count:
         numbers = cells.to_numpy()
         low, high = int(numbers.min()), int(numbers.max())
-        if high - low < len(numbers) // 4:  # a dense range is its own dictionary, which saves hashing
-            span = np.arange(high - low + 1, dtype=np.int64)
-            codes = np.subtract(numbers, low, dtype=np.promote_types(numbers.dtype, np.int32))
-            return Labels(codes, pa.array(span + low), np.zeros(len(span), np.int8))
+        if high - low < 16 * len(numbers):  # a table over the range saves hashing
+            return _within_range(numbers, low, high)
     values, codes = _values_and_codes(cells)
     cleaned, faults = _whole_numbers(values) if is_numeric(values.type) else _strings(values)
+    if not pa.types.is_dictionary(cells.type) and not faults.any() and cleaned.equals(values):
+        return Labels(codes, cleaned, faults)
     distinct = cleaned.dictionary_encode(null_encoding="encode")
     if len(distinct.dictionary) < len(cleaned):
         merged = distinct.indices.to_numpy()
@@ -128,6 +128,18 @@ def encode(cells: pa.Array) -> Labels:
         faults = np.zeros(len(distinct.dictionary), np.int8)
         np.maximum.at(faults, merged, unmerged_faults)
     return Labels(codes, distinct.dictionary.fill_null(0 if is_numeric(values.type) else ""), faults)
+
+
+def _within_range(numbers: Integers, low: int, high: int) -> Labels:
+    codes = np.subtract(numbers, low, dtype=np.promote_types(numbers.dtype, np.int32))
+    if high - low < len(numbers) // 4:  # so dense a range is its own dictionary
+        present = np.arange(high - low + 1)
+    else:
+        used, table = np.zeros(high - low + 1, bool), np.empty(high - low + 1, np.int32)
+        used[codes] = True
+        table[present := np.flatnonzero(used)] = np.arange(np.count_nonzero(used), dtype=np.int32)
+        codes = table.take(codes)
+    return Labels(codes, pa.array(present + low), np.zeros(len(present), np.int8))
 
 
 def encode_together(columns: Sequence[pa.Array]) -> Labels:

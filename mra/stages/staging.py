@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mra.arrow import from_bytes, large_text, to_arrow, to_bytes, to_numpy, to_table, whole
-from mra.core.arrays import Array
+from mra.core.arrays import Array, run_flags
 from mra.engines.engine import Block, Engine, shares
 from mra.errors import InputError
 from mra.readers.source import Batch, Part, Source
@@ -110,13 +110,15 @@ def _stage_batch(folder: Folder, batch: Batch, sift: Sift | None, room: _Room) -
             arrays[name] = _halved(to_numpy(column))
         else:
             arrays[name] = to_numpy(column)
-    path = f"{STAGING}/{uuid.uuid4().hex}"
-    files = {f"{path}.labels": {"label": large_text(labels)}, path: {name: to_arrow(a) for name, a in arrays.items()}}
+    path, integers = f"{STAGING}/{uuid.uuid4().hex}", pa.types.is_integer(labels.type)
+    files = {
+        f"{path}.labels": {"label": labels if integers else large_text(labels)},
+        path: {name: to_arrow(a) for name, a in arrays.items()},
+    }
     room.left -= sum(array.nbytes for content in files.values() for array in content.values())
     if room.left < 0:
         while files:
             _put(folder, *files.popitem())
-    integers = pa.types.is_integer(labels.type)
     return Staged(path, len(table), len(arrays["item"]), tuple(sorted(arrays)), integers, names, account, files)
 
 
@@ -160,13 +162,22 @@ def distinct_labels(folder: Folder, staged: Sequence[Staged], declared: Sequence
             path = f"{batch.path}.labels"
             found.append((batch.held.get(path) or _get(folder, path))["label"])
             if sum(map(len, found)) > 2 * len(found[0]) + 4_000_000:
-                found = [pc.unique(pa.chunked_array(found))]
-        return pc.unique(pa.chunked_array(found))
+                found = [_distinct(found)]
+        return _distinct(found)
 
     found = engine.map("list items", of_share, shares(engine, staged))
     if declared or not found:
         found.append(pa.array(declared, pa.large_string()))
-    return pc.unique(pa.concat_arrays(found))
+    return _distinct(found)
+
+
+def _distinct(labels: Sequence[pa.Array]) -> pa.Array:
+    if any(each.type != pa.int64() for each in labels):
+        return pc.unique(pa.chunked_array(list(map(large_text, labels))))
+    # Millions of numbers are sorted several times as fast as they are hashed.
+    numbers = np.concatenate(list(map(to_numpy, labels)))
+    numbers.sort()
+    return to_arrow(numbers[run_flags([numbers])])
 
 
 def names_in(staged: Sequence[Staged], earlier_segments: Sequence[str] = ()) -> dict[str, list[str]]:

@@ -149,7 +149,7 @@ class Folder:
         """The checked file. Without `in_memory`, one on a local disk stays there."""
         if in_memory or not self.is_local:
             return pq.ParquetFile(pa.BufferReader(self.checked(file)), pre_buffer=False)
-        return pq.ParquetFile(self._verified(file), pre_buffer=False)
+        return pq.ParquetFile(self._verified(file), pre_buffer=False, buffer_size=1 << 20)
 
     def _verified(self, file: File) -> pa.NativeFile:
         with self._checking(file) as (stream, digest):

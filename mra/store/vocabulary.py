@@ -103,22 +103,34 @@ class Vocabulary:
         parquet = folder.open(file, in_memory=False)
 
         def column(name: str) -> pa.Array:
-            return whole(parquet.read([name], use_threads=False)[name])
+            values = whole(parquet.read([name], use_threads=False)[name])
+            pa.default_memory_pool().release_unused()  # decoding takes as much again, which Arrow would hold on to
+            return values
 
         # A column of no titles would still take 8 bytes an item.
-        titles = column("title") if file.about["titles"] else pa.nulls(file.rows)
+        labels, titles = column("label"), column("title") if file.about["titles"] else pa.nulls(file.rows)
         hashes, alphabetical, components = (to_numpy(column(name)) for name in ("hash", "alphabetical", "component"))
-        return cls(column("label"), titles, hashes.view(np.uint64), alphabetical, components, file.about["integers"])
+        return cls(labels, titles, hashes.view(np.uint64), alphabetical, components, file.about["integers"])
 
     @cached_property
     def _by_hash(self) -> tuple[Array, Array]:
         codes = order([self.hashes])
         return self.hashes[codes], codes.astype(np.int32)
 
+    @cached_property
+    def _by_number(self) -> tuple[Array, Array]:
+        numbers = to_numpy(self.labels.cast(pa.int64()))
+        codes = np.argsort(numbers, kind="stable")
+        return numbers[codes], codes.astype(np.int32)
+
     def codes(self, labels: pa.Array) -> Array:
         """The code of each clean label, or -1."""
         import pyarrow.compute as pc
 
+        if self.integers and labels.type == pa.int64():
+            numbers, codes = self._by_number
+            places = np.minimum(np.searchsorted(numbers, wanted := to_numpy(labels)), len(self) - 1)
+            return np.where(numbers.take(places) == wanted, codes.take(places), np.int32(-1))
         text = large_text(labels)
         if len(self) <= 4 * len(text):
             return self._by_text(text)

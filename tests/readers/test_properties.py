@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mra.errors import InputError, MRAError
+from mra.readers.cells import encode
 from mra.readers.item_names import read_item_names
 from mra.readers.labels import clean_label, clean_labels
 from mra.readers.subsets import read_subsets
@@ -179,3 +180,11 @@ def test_mangled_text_gives_only_our_errors(name, edits, skip):
         through_a_file(name, content, read_item_names)
     with suppress(MRAError):
         through_a_file(name, content, lambda path: [part.read() for part in read_subsets(path)])
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=60), st.sampled_from([1, 9, 2**40]), st.integers(-99, 99))
+def test_integers_in_a_dense_or_sparse_range_keep_their_labels(steps, stride, low):
+    numbers = [low + stride * step for step in steps]
+    labels = encode(pa.array(numbers))
+    assert labels.to_arrow().to_pylist() == numbers
+    assert len(set(labels.codes.tolist())) == len(set(numbers))
