@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
@@ -67,8 +67,8 @@ def workbook(rows: int) -> bytes:
     return content.getvalue()
 
 
-def parquet(column: str, rows: int) -> bytes:
-    pq.write_table(pa.table({column: orders(rows).tolist()}), content := io.BytesIO())
+def parquet(column: str, rows: int, length: int = 4) -> bytes:
+    pq.write_table(pa.table({column: orders(rows, length=length).tolist()}), content := io.BytesIO())
     return content.getvalue()
 
 
@@ -104,6 +104,7 @@ INPUTS: dict[str, Callable[[int], str | bytes | list[str]]] = {
         ((">".join(map(str, o)), row % 5) for row, o in enumerate(orders(n).tolist())), header="ranking,region\n"
     ),
     "subsets.parquet": lambda n: parquet("items", n),
+    "subsets-of-12.parquet": lambda n: parquet("items", n, 12),
     "long-rankings.txt": lambda n: lines(orders(n, 200, 200).tolist(), " > "),
     "heavy-ties.soi": lambda n: ballots(n, 12, 3),
     "long-labels.txt": lambda n: lines(
@@ -135,6 +136,7 @@ SHARES = {
     "heavy-ties.soi": 0.1,
     "long-labels.txt": 0.2,
     "small-files": 0.1,
+    "subsets-of-12.parquet": 0.1,
 }
 
 
@@ -220,12 +222,13 @@ def single(items: int, method: str = "distribution", *words: object, **options: 
     return asking(lambda m, _: getattr(m, method)(asked, **options), "query", lambda _: [*asked, *words], False)
 
 
-def batch(estimator: str) -> Feature:
-    return asking(
-        lambda m, rows: m.transform(given("subsets.parquet", rows), out=new(), estimator=estimator),
+def batch(estimator: str, name: str = "subsets.parquet") -> Feature:
+    feature = asking(
+        lambda m, rows: m.transform(given(name, rows), out=new(), estimator=estimator),
         "query",
-        lambda rows: ["--subsets", given("subsets.parquet", rows), "--out", new(), "--estimator", estimator],
+        lambda rows: ["--subsets", given(name, rows), "--out", new(), "--estimator", estimator],
     )
+    return replace(feature, share=SHARES.get(name, 1))
 
 
 def exporting(table: str) -> Feature:
@@ -256,7 +259,7 @@ def coarsening(**how: Any) -> Feature:
 
 SHAPES = "rankings.txt", "ratings.csv", "long-rankings.txt", "heavy-ties.soi", "long-labels.txt", "two-ratings.csv"
 FEATURES = {
-    **{f"train {name}": training(name) for name in INPUTS if name != "subsets.parquet"},
+    **{f"train {name}": training(name) for name in INPUTS if not name.startswith("subsets")},
     **{f"train --estimator {name}": training("rankings.txt", estimator=name) for name in ESTIMATORS[1:]},
     "ingest": Feature(None, lambda rows: ["ingest", given("rankings.txt", rows), "--out", new()]),
     **{name: stage(name) for name in ("count", "transform", "calibrate")},
@@ -267,6 +270,7 @@ FEATURES = {
     "query --intervals": single(3, "intervals", "--intervals"),
     "query 50 items": single(50, "predict", "--loss", "kendall"),
     **{f"query --subsets, {estimator}": batch(estimator) for estimator in ESTIMATORS},
+    "query --subsets of 12": batch("adaptive", "subsets-of-12.parquet"),
     **{f"{name}, {shape}": each for shape in SHAPES for name, each in analyses(shape).items()},
     **{f"export {table}": exporting(table) for table in ("words", "counts", "coefficients")},
     "retrain": Feature(None, retraining),

@@ -1,12 +1,15 @@
 """The ranking of many items with the least expected Kendall loss, from pair probabilities alone."""
 
+from functools import cache
+
 import numpy as np
 
-from mra.core.arrays import Array, groups
+from mra.core.arrays import Array, frozen, groups
 from mra.core.losses import TIE_TOLERANCE
 
 EXACT_ITEMS = 15
 MAX_ITEMS = 1000
+_CLEAR = 1e-9  # a smaller majority may be rounding
 
 
 def disagreement(ahead: Array, ranking: Array) -> float:
@@ -14,14 +17,40 @@ def disagreement(ahead: Array, ranking: Array) -> float:
     return float(np.tril(ahead[np.ix_(ranking, ranking)], -1).sum() / (len(ranking) * (len(ranking) - 1) / 2))
 
 
+def best_rankings(ahead: Array, priorities: Array) -> Array:
+    """(sets, size) from `ahead` (sets, size, size). Among equals, the first in order of `priorities` (sets, size).
+
+    Where some items each beat all the others, every best ranking starts with them. So the search is only within runs
+    whose majorities go round or tie, and most sets need none.
+    """
+    size, sets = ahead.shape[1], np.arange(len(ahead))[:, None]
+    margin = ahead - ahead.mT
+    scores = (margin > _CLEAR).sum(axis=2) - (margin < -_CLEAR).sum(axis=2)
+    rankings, leaders = np.argsort(-scores, axis=1), np.arange(1, size + 1)
+    ends = np.flatnonzero(scores[sets, rankings].cumsum(axis=1) == leaders * (size - leaders)) + 1
+    lengths = np.diff(ends, prepend=0)
+    for end, length in zip(ends[lengths > 1].tolist(), lengths[lengths > 1].tolist(), strict=True):
+        row, start = divmod(end - length, size)
+        run = rankings[row, start : start + length]
+        run[:] = run[np.argsort(priorities[row, run])]
+        run[:] = run[(exact if length <= EXACT_ITEMS else local_search)(ahead[row][np.ix_(run, run)])]
+    return rankings
+
+
+@cache
+def _sets(size: int) -> tuple[Array, list[Array]]:
+    """Who is in each subset, and the non-empty subsets by size."""
+    members = np.arange(2**size)[:, None] >> np.arange(size) & 1
+    return frozen(members), [layer for _, layer in groups(members.sum(axis=1))][1:]
+
+
 def exact(ahead: Array) -> Array:
     """The optimum, by recursion over the set of items still to be placed."""
     size = len(ahead)
-    sets = np.arange(2**size)
-    members = sets[:, None] >> np.arange(size) & 1
+    members, layers = _sets(size)
     cost_of_leading = members @ (ahead * (1 - np.eye(size)))
     cost, leader = np.zeros(2**size), np.zeros(2**size, np.intp)
-    for _, layer in list(groups(members.sum(axis=1)))[1:]:
+    for layer in layers:
         options = np.where(members[layer], cost_of_leading[layer] + cost[layer[:, None] ^ 1 << np.arange(size)], np.inf)
         cost[layer] = options.min(axis=1)
         leader[layer] = (options <= cost[layer, None] + TIE_TOLERANCE).argmax(axis=1)

@@ -8,6 +8,7 @@ from mra.core import kemeny
 from mra.core.arrays import Array
 from mra.errors import QueryError
 from mra.models.estimators import Estimator
+from mra.models.questions import too_long
 from mra.models.segments import Audience
 from mra.models.trained import Trained
 from mra.store.vocabulary import Label
@@ -26,8 +27,9 @@ def rank_by_pairs(
 ) -> tuple[Array, str, float]:
     """The codes in the order with the least expected Kendall loss, the method, and that loss."""
     if len(codes) > kemeny.MAX_ITEMS:
-        raise QueryError(f"A ranking goes up to {kemeny.MAX_ITEMS:,} items, not {len(codes):,}. Sort by `worths()`.")
-    by_label = np.array(sorted(codes, key=trained.vocabulary.alphabetical.item))
-    ahead, exact = trained.ahead(by_label, estimator, audience), len(codes) <= kemeny.EXACT_ITEMS
-    ranking = kemeny.exact(ahead) if exact else kemeny.local_search(ahead)
-    return by_label[ranking], "exact" if exact else "local search", kemeny.disagreement(ahead, ranking)
+        raise QueryError(too_long(len(codes)))
+    items = np.array(codes)
+    ahead = trained.ahead(items, estimator, audience)
+    [ranking] = kemeny.best_rankings(ahead[None], trained.vocabulary.alphabetical[items][None])
+    method = "exact" if len(codes) <= kemeny.EXACT_ITEMS else "local search"
+    return items[ranking], method, kemeny.disagreement(ahead, ranking)

@@ -32,6 +32,10 @@ def too_many(size: int, with_conditions: bool) -> str:
     )
 
 
+def too_long(size: int) -> str:
+    return f"A ranking goes up to {MAX_ITEMS:,} items, not {size:,}. Sort by `worths()`."
+
+
 def named_twice(item: object) -> str:
     return f'"{item}" is named twice. Name each item once.'
 

@@ -37,6 +37,10 @@ class Subsets:
     start: int = 0
     stop: int | None = None
 
+    @property
+    def size(self) -> int:
+        return self.piece.size
+
     def read(self) -> pa.Table:
         """A list column `items`, and the input's other columns as they were."""
         tables, seen = [], 0
@@ -61,6 +65,7 @@ class NoSubsets:
     """The columns of a table that has no rows."""
 
     table: pa.Table
+    size = 0
 
     def read(self) -> pa.Table:
         return self.table

@@ -26,6 +26,7 @@ from mra.store.manifest import File, Manifest
 ROW_GROUP = 1 << 15
 CACHE_BYTES = 512 << 20
 _OPEN_FILES = 256
+_FEW = 2000  # supports, up to which cached pages beat reading whole buckets
 _INDEX = "mra.first_supports"
 
 
@@ -167,6 +168,8 @@ class Coefficients:
 
     def many(self, scale: int, supports: Array) -> Array:
         """(2 + taus, n) in voters for the supports (scale, n), read in this process."""
+        if supports.shape[1] <= _FEW:
+            return self.few(scale, list(map(tuple, supports.T.tolist())))
         layout = self.layout(scale)
         keys, inverse = distinct(layout.pack(supports))
         parts = [self.in_bucket(scale, b, keys[:, rows]) for b, rows in self.buckets[scale].split(layout, keys)]

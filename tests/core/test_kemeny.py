@@ -24,3 +24,16 @@ def test_local_search_comes_close_to_the_optimum_on_the_hardest_kind():
         for ahead in (tournament(15, seed) for seed in range(10))
     ]
     assert -1e-12 < np.mean(gaps) < 0.003
+
+
+@pytest.mark.parametrize("noise", [0, 0.1, 0.3, 1])
+def test_searching_only_the_unsettled_runs_gives_the_first_best_ranking(noise):
+    rng = np.random.default_rng(0)
+    strengths, luck = rng.random((60, 6)), rng.random((60, 6, 6))
+    # Rounded, so that there are tied pairs and equally good rankings.
+    ahead = 0.5 + ((strengths[:, :, None] - strengths[:, None] + noise * (luck - luck.mT)) / 4).round(1)
+    priorities = rng.permuted(np.tile(np.arange(6), (60, 1)), axis=1)
+    for of_set, priority, found in zip(ahead, priorities, kemeny.best_rankings(ahead, priorities), strict=True):
+        orders = np.argsort(priority)[list(permutations(range(6))),]
+        losses = sum(of_set[orders[:, later], orders[:, place]] for later in range(6) for place in range(later))
+        assert found.tolist() == orders[losses.round(9).argmin()].tolist()

@@ -97,3 +97,11 @@ def test_a_batch_names_segments_and_people(request, kind, people, tmp_path):
     assert "not a segment" in unknown["error"]
     assert "not both" in both["error"]
     assert model.transform(items[:1], segment=first)["distribution"].to_pylist() == [answers[0]["distribution"]]
+
+
+@pytest.mark.parametrize("kind", ["tastes", "groups"])
+def test_a_batch_ranks_large_sets_for_each_segment(request, kind):
+    model = request.getfixturevalue(kind)
+    names = [*model.segments(), None] * 2
+    found = model.transform(pa.table({"items": [[3, 1, 4, 0, 5, 7, 2, 6]] * len(names), "segment": names}))
+    assert found["prediction"].to_pylist() == [model.predict(range(8), segment=name) for name in names]

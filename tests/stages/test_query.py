@@ -38,6 +38,15 @@ def test_a_batch_answers_as_single_queries_do(model, estimator, loss, monkeypatc
         assert_as_one_at_a_time(model, row, estimator=estimator, loss=loss)
 
 
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_large_sets_are_ranked_as_one_at_a_time(model, estimator, monkeypatch):
+    monkeypatch.setattr("mra.stages.query.job._CHUNK_VALUES", 2000)
+    rng = np.random.default_rng(2)
+    subsets = [rng.permutation(20)[:size].tolist() for size in rng.choice([3, 8, 9, 17], 30)]
+    found = model.transform(subsets, estimator=estimator)["prediction"].to_pylist()
+    assert found == [model.predict(items, estimator=estimator) for items in subsets]
+
+
 @pytest.mark.parametrize("given", [[[0, 19], [3, 1, 7], None, [2, 1]], ["0>19", "3>1; 1 > 7", "", "2>1"]])
 def test_conditions_work_in_a_batch(model, given):
     for row in model.transform(pa.table({"items": [[2, 1], [18, 1, 5], [4, 9], [1, 2]], "given": given})).to_pylist():
@@ -57,6 +66,7 @@ def test_a_bad_row_is_marked_and_none_is_lost(model):
         (["1", "2"], "1>zebra", '"zebra"'),
         (list("123456"), "7>8", "up to 7 items"),
         (list("123456781"), None, '"1" is named twice'),
+        (["1"] * 1001, None, "up to 1,000 items"),
         (list("12345678"), None, None),
     ]
     items, given, expected = zip(*rows, strict=True)

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -42,7 +42,7 @@ def to_table(job: QueryJob, subsets: Any, engine: Engine) -> pa.Table:
 
 
 def to_frame(job: QueryJob, frame: Any, engine: Any) -> Any:
-    job = replace(job, lookup=replace(job.lookup, fan=4))
+    job = job.fanned(4)
     return engine.shuffle_frame(frame, job.ask, lambda tasks: job.lookup.rounds(tasks, job.answers), answer_schema)
 
 

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from math import factorial
+from math import ceil, factorial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,13 +15,13 @@ from mra.core import losses
 from mra.core.adaptive import Observed
 from mra.core.arrays import Array, run_starts, slices
 from mra.core.conditions import condition
+from mra.core.kemeny import best_rankings
 from mra.engines.engine import Block, Engine, Shared
-from mra.errors import QueryError
 from mra.models import questions
 from mra.models.estimators import Estimator, sets_at_once
-from mra.models.prediction import rank_by_pairs
 from mra.models.segments import Audience
 from mra.models.trained import Trained
+from mra.settings import MAX_DISTRIBUTION_ITEMS
 from mra.stages.lookup import Answered, Chunk, Lookup
 from mra.stages.query.rows import EVERYONE, GROUP, QueryRows, flat_items
 from mra.stages.query.sheet import ORDERS, Sheet, answer_schema
@@ -29,6 +29,7 @@ from mra.stages.query.sheet import ORDERS, Sheet, answer_schema
 R = TypeVar("R")
 
 _CHUNK_VALUES = 1 << 22
+_CHUNKS_A_TASK = 2
 _ROW_VALUES = 8  # what a row costs besides its distribution
 
 
@@ -64,10 +65,17 @@ class QueryJob:
         def finish(answered: Answered) -> R:
             return deliver(f"{answered.task:05}-{answered.number:05}", self.answers(answered))
 
-        def ask(task: tuple[int, Any]) -> Iterator[tuple[int, Block]]:
-            return self.ask(task[0], [task[1].read()])
+        # A last task holds all the coefficients for its chunks, and rows of many items make many chunks.
+        chunks = len(list(_pieces(max(parts, key=lambda part: part.size).read())))
+        job = self.fanned(ceil(chunks / _CHUNKS_A_TASK))
 
-        return engine.shuffle("query", ask, list(enumerate(parts)), *self.lookup.rounds(len(parts), finish))
+        def ask(task: tuple[int, Any]) -> Iterator[tuple[int, Block]]:
+            return job.ask(task[0], [task[1].read()])
+
+        return engine.shuffle("query", ask, list(enumerate(parts)), *job.lookup.rounds(len(parts), finish))
+
+    def fanned(self, fan: int) -> "QueryJob":
+        return replace(self, lookup=replace(self.lookup, fan=fan))
 
     def ask(self, task: int, tables: Iterable[pa.Table]) -> Iterator[tuple[int, Block]]:
         return self.lookup.ask(task, (self._chunk(piece) for table in tables for piece in _pieces(table)))
@@ -75,24 +83,24 @@ class QueryJob:
     def _chunk(self, table: pa.Table) -> Chunk:
         trained = self.model.value[0]
         rows = QueryRows(table, trained, self.given, self.audience)
-        groups, large = list(rows.groups()), rows.large_rows()
+        groups = list(rows.groups(self.loss))
         payload: Block = {
             "table": np.frombuffer(to_bytes(table), np.uint8),
             "faults": rows.faults,
             "messages": np.frombuffer(json.dumps(rows.messages).encode(), np.uint8),
-            "large": large,
-            "codes": rows.items.codes if len(large) else large,
         }
-        sets = [group.sets for group in groups]
+        sets = [_pairs(group.sets) if len(group.sets) > MAX_DISTRIBUTION_ITEMS else group.sets for group in groups]
         if rows.audience:
             payload |= {"whom": rows.whom, "weights": rows.audience.weights}
         if rows.audience and rows.audience.groups is not None:
             payload["groups"] = rows.audience.groups
         for number, group in enumerate(groups):
             payload |= {f"rows/{number}": group.rows, f"asked/{number}": group.asked, f"given/{number}": group.given}
+            payload[f"order/{number}"] = trained.vocabulary.alphabetical.take(group.sets)
             if group.whom == GROUP:
                 payload[f"own/{number}"] = np.array(len(sets))
-                sets.append(trained.require_segments().own_codes(group.sets, payload["groups"][group.rows]))
+                own = np.resize(payload["groups"][group.rows], sets[number].shape[1])
+                sets.append(trained.require_segments().own_codes(sets[number], own))
         return Chunk(sets, payload)
 
     def answers(self, answered: Answered) -> pa.Table:
@@ -100,53 +108,51 @@ class QueryJob:
         table = from_bytes(payload["table"])
         sheet = Sheet(table, payload["faults"].copy(), json.loads(payload["messages"].tobytes()))
         for number in range(sum(name.startswith("rows/") for name in payload)):
-            self._answer_group(answered, number, sheet)
-        for row in payload["large"].tolist():
-            self._rank_large(
-                row,
-                payload["codes"][sheet.starts[row] :][: sheet.lengths[row]],
-                _audience(payload, np.array([row])),
-                sheet,
-            )
+            large = len(payload[f"asked/{number}"]) > MAX_DISTRIBUTION_ITEMS
+            (self._rank_group if large else self._answer_group)(answered, number, sheet)
         return sheet.finished()
 
-    def _answer_group(self, answered: Answered, number: int, sheet: Sheet) -> None:
-        trained, estimator = self.model.value
-        sets = answered.chunk.sets[number]
-        rows, asked, given = (answered.chunk.payload[f"{name}/{number}"] for name in ("rows", "asked", "given"))
+    def _estimates(self, answered: Answered, number: int) -> Iterator[tuple[slice, Array]]:
+        """The distributions on a group's sets, some columns at a time."""
+        (trained, estimator), sets, payload = self.model.value, answered.chunk.sets[number], answered.chunk.payload
+        rows = np.resize(payload[f"rows/{number}"], sets.shape[1])
         for piece in slices(len(rows), sets_at_once(len(sets))):
             observe = partial(_observed, answered, number, piece)
-            joint = trained.estimate(sets[:, piece], estimator, _audience(answered.chunk.payload, rows[piece]), observe)
+            yield piece, trained.estimate(sets[:, piece], estimator, _audience(payload, rows[piece]), observe)
+
+    def _answer_group(self, answered: Answered, number: int, sheet: Sheet) -> None:
+        rows, asked, given, order = _group(answered, number)
+        for piece, joint in self._estimates(answered, number):
             places = np.vstack([asked[:, piece], given[:, piece]])
             starts = run_starts(places).tolist()
             values = np.empty((factorial(len(asked)), joint.shape[1]))
             for start, stop in zip(starts, [*starts[1:], None], strict=True):
                 alike = tuple(places[:, start].tolist())
                 values[:, start:stop] = condition(
-                    joint[:, start:stop], len(sets), alike[: len(asked)], alike[len(asked) :]
+                    joint[:, start:stop], len(order), alike[: len(asked)], alike[len(asked) :]
                 )
-            codes = np.take_along_axis(sets[:, piece], asked[:, piece], axis=0)
-            expected = losses.expected_loss(len(asked), self.loss, values)
-            sheet.fill(
-                rows[piece], values, losses.best(expected, trained.vocabulary.alphabetical.take(codes)), len(asked)
-            )
+            priorities = np.take_along_axis(order[:, piece], asked[:, piece], axis=0)
+            best = losses.best(losses.expected_loss(len(asked), self.loss, values), priorities)
+            sheet.fill(rows[piece], values, best, len(asked))
             if len(given):
                 sheet.mark(rows[piece][np.isnan(values[0])], questions.NO_CHANCE)
 
-    def _rank_large(self, row: int, codes: Array, audience: Audience | None, sheet: Sheet) -> None:
-        trained, estimator = self.model.value
-        try:
-            if self.loss != "kendall":
-                raise QueryError(questions.too_many(len(codes), False))
-            distinct, counts = np.unique(codes, return_counts=True)
-            if len(distinct) < len(codes):
-                raise QueryError(questions.named_twice(trained.vocabulary.name(int(distinct[counts.argmax()]))))
-            ranking = rank_by_pairs(trained, codes.tolist(), estimator, audience)[0]
-        except QueryError as error:
-            sheet.mark(np.array([row]), str(error))
-        else:
-            start = sheet.starts[row]
-            sheet.picks[start : start + len(codes)] = start + np.argsort(codes)[np.searchsorted(distinct, ranking)]
+    def _rank_group(self, answered: Answered, number: int, sheet: Sheet) -> None:
+        """Sets too large for a distribution are ranked from their pairs."""
+        rows, asked, _, order = _group(answered, number)
+        chances = np.hstack([values for _, values in self._estimates(answered, number)])
+        ahead, (first, second) = np.zeros((len(rows), len(asked), len(asked))), np.triu_indices(len(asked), 1)
+        ahead[:, first, second], ahead[:, second, first] = chances.reshape(2, -1, len(rows)).mT
+        sheet.predict(rows, np.take_along_axis(asked.argsort(axis=0), best_rankings(ahead, order.T).T, axis=0))
+
+
+def _pairs(sets: Array) -> Array:
+    """(size, n) -> (2, pairs * n)."""
+    return sets[np.array(np.triu_indices(len(sets), 1))].reshape(2, -1)
+
+
+def _group(answered: Answered, number: int) -> Iterator[Array]:
+    return (answered.chunk.payload[f"{name}/{number}"] for name in ("rows", "asked", "given", "order"))
 
 
 def _audience(payload: Block, rows: Array) -> Audience | None:
@@ -165,6 +171,8 @@ def _observed(
 def _pieces(table: pa.Table) -> Iterator[pa.Table]:
     """Rows of seven items have 5,040 values each, so chunks are cut by the size of their answers."""
     answer_schema(table.schema)
-    work = np.cumsum(ORDERS.take(flat_items(whole(table["items"]))[1], mode="clip") + _ROW_VALUES)
+    lengths = flat_items(whole(table["items"]))[1]
+    values = np.where(lengths > MAX_DISTRIBUTION_ITEMS, 4 * lengths**2, ORDERS.take(lengths, mode="clip"))
+    work = np.cumsum(values + _ROW_VALUES)
     starts = run_starts([work // _CHUNK_VALUES]).tolist() or [0]
     return (table[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True))

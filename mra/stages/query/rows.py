@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from mra.arrow import flatten, is_list, to_arrow, to_numpy, whole
 from mra.core.arrays import Array, groups, places_in_runs, sort_columns
+from mra.core.kemeny import MAX_ITEMS
 from mra.core.keys import Layout, order
 from mra.errors import QueryError
 from mra.models import questions
@@ -181,21 +182,15 @@ class QueryRows:
         codes = np.array([code for pairs in parsed for code in pairs], np.int32)
         return Lists((np.cumsum(lengths) - lengths)[indices], lengths[indices], codes)
 
-    def large_rows(self) -> Array:
-        """The sound rows with too many items for a distribution, and no conditions."""
-        return np.flatnonzero(
-            (self.faults < 0) & (self.items.lengths > MAX_DISTRIBUTION_ITEMS) & (self.given.lengths == 0)
-        )
-
-    def groups(self) -> Iterator[Group]:
-        """The rows that can have a distribution. Marks the faults that it meets."""
-        sound = self.faults < 0
-        sound[self.large_rows()] = False
-        for length, rows in groups(self.items.lengths * sound):
+    def groups(self, loss: str) -> Iterator[Group]:
+        """The rows that can be answered. Marks the faults that it meets."""
+        lengths = self.items.lengths
+        self._mark_each(rows := np.flatnonzero(lengths > MAX_ITEMS), lengths[rows], questions.too_long)
+        for length, rows in groups(lengths * (self.faults < 0)):
             for kind, picked in groups(self.given.lengths[rows] * 3 + self.whom[rows]) if length else ():
-                yield from self._split(rows[picked], length, *divmod(kind, 3))
+                yield from self._split(rows[picked], length, *divmod(kind, 3), loss)
 
-    def _split(self, rows: Array, length: int, conditions: int, whom: int) -> Iterator[Group]:
+    def _split(self, rows: Array, length: int, conditions: int, whom: int, loss: str) -> Iterator[Group]:
         asked, given = self.items.matrix(rows, length), self.given.matrix(rows, conditions)
         everything = sort_columns(asked.copy())
         place, repeats = np.nonzero(everything[1:] == everything[:-1])
@@ -206,8 +201,11 @@ class QueryRows:
         new = np.ones(everything.shape, bool)
         new[1:] = everything[1:] != everything[:-1]
         for size, picked in groups(new.sum(axis=0) * (self.faults[rows] < 0)):
-            if size > MAX_DISTRIBUTION_ITEMS:
-                self._mark(rows[picked], questions.too_many(size, True))
+            if size > MAX_DISTRIBUTION_ITEMS and (conditions or loss != "kendall"):
+                self._mark(rows[picked], questions.too_many(size, bool(conditions)))
+            elif size > MAX_DISTRIBUTION_ITEMS:
+                places = asked[:, picked].argsort(axis=0).argsort(axis=0)
+                yield Group(rows[picked], everything[:, picked], places, given[:, picked], whom)
             elif size:
                 sets = everything.take(picked, axis=1)
                 if len(sets) > size:

@@ -32,19 +32,24 @@ class Sheet:
 
     def __init__(self, table: pa.Table, faults: Array, messages: list[str]) -> None:
         self._table, self._faults, self._messages = table, faults, messages
-        self.starts, self.lengths, self._labels = flat_items(whole(table["items"]))
-        self._small = self.lengths <= MAX_DISTRIBUTION_ITEMS
-        self._sizes = ORDERS.take(self.lengths, mode="clip") * (self._small & (faults < 0))
+        self._starts, self._lengths, self._labels = flat_items(whole(table["items"]))
+        self._small = self._lengths <= MAX_DISTRIBUTION_ITEMS
+        self._sizes = ORDERS.take(self._lengths, mode="clip") * (self._small & (faults < 0))
         self._value_starts = np.cumsum(self._sizes) - self._sizes
-        self.picks = np.zeros(len(self._labels), np.int32)  # the predictions, as places among the input's own labels
+        self._picks = np.zeros(len(self._labels), np.int32)  # the predictions, as places among the input's own labels
         self._first, self._probability = np.zeros(len(self._labels)), np.zeros(len(table))
         self._values = np.empty(self._sizes.sum())
 
+    def predict(self, rows: Array, rankings: Array) -> None:
+        """`rankings` (size, rows) are of places among each row's items."""
+        starts = self._starts.take(rows)
+        self._picks[starts + np.arange(len(rankings))[:, None]] = starts + rankings
+
     def fill(self, rows: Array, values: Array, best: Array, size: int) -> None:
-        starts = self.starts.take(rows)
-        cells = starts + np.arange(size)[:, None]
-        self.picks[cells] = starts + strict_words(size).T.take(best, axis=1)
-        self._first[cells] = values.reshape(size, -1, len(rows)).sum(axis=1)
+        self.predict(rows, strict_words(size).T.take(best, axis=1))
+        self._first[self._starts.take(rows) + np.arange(size)[:, None]] = values.reshape(size, -1, len(rows)).sum(
+            axis=1
+        )
         self._probability[rows] = values.take(best * len(rows) + np.arange(len(rows)))
         self._values[self._value_starts.take(rows)[:, None] + np.arange(len(values))] = values.T
 
@@ -56,10 +61,10 @@ class Sheet:
         schema, sound = answer_schema(self._table.schema), self._faults < 0
         whole_answer = sound & self._small
         columns = [
-            _lists(self._labels.take(to_arrow(self.picks)), self.lengths, sound, schema.field("prediction").type),
+            _lists(self._labels.take(to_arrow(self._picks)), self._lengths, sound, schema.field("prediction").type),
             _masked(self._probability, whole_answer),
             _lists(to_arrow(self._values), self._sizes, whole_answer, list_of(pa.float64())),
-            _lists(to_arrow(self._first), self.lengths, whole_answer, list_of(pa.float64())),
+            _lists(to_arrow(self._first), self._lengths, whole_answer, list_of(pa.float64())),
             pa.nulls(len(sound), pa.string())
             if sound.all()
             else pa.array(self._messages, pa.string()).take(_masked(self._faults, ~sound)),
