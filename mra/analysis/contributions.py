@@ -83,12 +83,16 @@ def contributions(
     if not chosen.signed:
         baseline = Distribution(trained, question, trained.estimator("plackett-luce")).array
     row, departure = list(permutations(codes)).index(tuple(wanted)), (answer.array - baseline)[:, None]
-    found = []
+    found: list[tuple[Contribution, Array]] = []
     for scale in range(2, size + 1):
         members = subsets(size, scale).T
-        own = analyse(scale, np.hstack([marginal(departure, size, each) for each in members]))
-        effects = embed(size, scale, own[:, :, None] * np.eye(len(members))).T
-        for each, favoured, effect in zip(members, detail(scale, own).round(12).argmax(axis=0), effects, strict=True):
+        if scale < size:
+            own = analyse(scale, np.hstack([marginal(departure, size, each) for each in members]))
+            details, effects = detail(scale, own), embed(size, scale, own[:, :, None] * np.eye(len(members))).T
+        else:  # whatever is left, which spares the table for 7 items, of 5,040 orders
+            details = departure - sum(effect[:, None] for _, effect in found)
+            effects = details.T
+        for each, favoured, effect in zip(members, details.round(12).argmax(axis=0), effects, strict=True):
             order = list(permutations(codes[member] for member in each))[favoured]
             count = trained.observed(sorted(order), [scale])[scale].n.item() if scale in trained.scales else None
             count = (count or None) if trained.compressed else count

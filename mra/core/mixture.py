@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import factorial
 
 import numpy as np
 
 from mra.core.adaptive import Baseline
-from mra.core.arrays import Array
+from mra.core.arrays import Array, slices
 from mra.core.ascent import with_prior
 from mra.core.hashing import Purpose, draw, uniform
 from mra.core.keys import distinct
@@ -17,6 +18,7 @@ from mra.core.words import Words
 PRIOR = 2.0  # wins and losses of each component's item against its own pooled worth
 _MOMENTUM = 0.8  # reaches the same height in a third of the passes
 _MOST_PASSES = 100
+_VALUES_AT_ONCE = 1 << 16
 
 
 class Voters:
@@ -83,8 +85,14 @@ class Mixture:
         of_sets = np.moveaxis(log_worths_on(self.log_worths, sets), 0, -2)
         mixing = self.shares[:, None] if weights is None else weights
 
+        if (mixing.max(axis=0) == 1).all():  # as for a named group, which needs none of the others
+            own = np.broadcast_to(mixing.argmax(axis=0), sets.shape)[:, None]
+            of_sets, mixing = np.take_along_axis(of_sets, own, axis=1), np.ones((1, 1))
+
         def distributions(members: Array) -> Array:
-            mixed: Array = (probabilities(of_sets.take(members, axis=0)) * mixing).sum(axis=-2)
+            mixed = np.zeros((factorial(len(members)), members.shape[1], sets.shape[1]))
+            for some in slices(len(mixing), _VALUES_AT_ONCE // mixed.size):
+                mixed += (probabilities(of_sets[:, some].take(members, axis=0)) * mixing[some]).sum(axis=-2)
             return mixed
 
         return distributions

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from mra.errors import InputError
@@ -34,8 +35,8 @@ def _ranking_column(rankings: Sequence[Any]) -> pa.Array:
             raise InputError(
                 f"the rankings:{row}: a {kind.__name__} is not a ranking. Give a list of items, best first, or a text."
             )
-    if kinds <= {list, tuple}:
+    if kinds <= {list, tuple, np.ndarray}:
         flat = python_column(rankings)
-        if flat.type in (pa.list_(pa.string()), pa.list_(pa.int64())):
+        if flat.type in map(pa.list_, (pa.string(), pa.int64(), pa.int32())):
             return flat
     return tie_groups([parse_ranking(each) if isinstance(each, str) else list(each) for each in rankings])

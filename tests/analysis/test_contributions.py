@@ -26,6 +26,16 @@ def test_the_baseline_and_the_subsets_add_up_to_every_probability(model, estimat
     assert [each.count for each in parts.subsets].count(600) == 10
 
 
+def test_the_whole_sets_part_shows_in_no_smaller_subset(model):
+    parts = contributions(model.trained, [3, 0, 4], estimator="unbiased")
+    [whole] = [effects for each, effects in zip(parts.subsets, parts.effects, strict=True) if len(each.items) == 3]
+    assert np.abs(whole).max() > 0.01
+    for above, below in (0, 3), (0, 4), (3, 4):
+        assert whole @ [order.index(above) < order.index(below) for order in parts.orders] == pytest.approx(
+            0, abs=1e-12
+        )
+
+
 def test_a_pair_contributes_its_own_departure_where_it_is_adjacent(model):
     departure = model.probability([0, 4]) - model.probability([0, 4], estimator="plackett-luce")
     for ranking, effect in ([0, 4, 2], departure / 2), ([0, 2, 4], 0):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from math import comb
 
 import numpy as np
 
@@ -38,14 +39,18 @@ class CaseMaker:
             return [self.size] if length >= self.size else []
         return [length] if length <= WHOLE_WORDS else list(range(2, WHOLE_WORDS + 1))
 
+    def _cost(self, size: int) -> int:
+        """Larger sets have more coefficients to look up, unless the catalogue has so few that cases share them."""
+        cost = 1 << 2 * max(0, size - 4)
+        return cost if cost * comb(len(self.sampler.item_hashes), size) > CHUNK_CASES else 1
+
     def chunks(self, batches: Iterable[Words]) -> Iterator[Chunk]:
         for words in batches:
             if not (sizes := self._sizes(words.length)):
                 continue
             if self.recode is not None:
                 words = replace(words, items=self.recode.take(words.items))
-            # Larger sets have more subsets to look up, and more coefficients on each.
-            work = sum(self.sampler.per_word(words.length, size) * 4 ** max(0, size - 4) for size in sizes)
+            work = sum(self.sampler.per_word(words.length, size) * self._cost(size) for size in sizes)
             for piece in words.pieces(CHUNK_CASES // work):
                 yield self._chunk(piece.having(index=np.arange(len(piece), dtype=np.int32)), sizes)
 

@@ -37,11 +37,11 @@ class Truths:
     def loss_of(self, loss: str, predicted: Array) -> Array:
         """Equally good predictions share the case, so that no numbering of the items can look like skill."""
         choices = np.count_nonzero(predicted, axis=0)
-        if len(self.column) > 4 * self.sets:
+        shared = np.flatnonzero((choices > 1).take(self.column))
+        if len(self.column) > predicted.size or len(shared) > 4 * self.sets:
             return self._at_truth(losses.expected_loss(self.size, loss, predicted / choices))
         table = loss_table(self.size, self.ties, loss)
         found: Array = table[predicted.argmax(axis=0).take(self.column), self.ordering]
-        shared = np.flatnonzero((choices > 1).take(self.column))
         sets = self.column[shared]
         found[shared] = (table.take(self.ordering[shared], axis=1) * predicted[:, sets]).sum(axis=0) / choices[sets]
         return found

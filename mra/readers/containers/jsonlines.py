@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -39,12 +40,10 @@ def open_json(text: TextFile) -> Table:
         fields = {}
         for position, use in wanted.uses.items():
             kind = sample.columns[position].type
-            if pa.types.is_integer(kind) and use in (
-                "number",
-                "text",
-            ):  # whole numbers in the sample may be halves later
+            # Whole numbers in the sample may be halves later, and later rankings may have ties.
+            if pa.types.is_integer(kind) and use in ("number", "text"):
                 kind = pa.float64()
-            if is_list(kind) and use == "text" and not is_list(kind.value_type):  # and later rankings may have ties
+            if is_list(kind) and use == "text" and not is_list(kind.value_type):
                 kind = pa.list_(kind)
             fields[position] = pa.field(keys[position], pa.string() if pa.types.is_null(kind) else kind)
         return text.pieces(_Parser(fields, keys, wanted.every_column))
@@ -64,26 +63,28 @@ class _Parser:
         unseen = [key for key in ("count", "weight") if key not in self.keys]
         if self.every_column or any(f'"{key}"'.encode() in block.data for key in unseen):
             return self._line_by_line(block, unseen)
-        # Most rankings have no ties, and so are flat lists.
-        flat = [
-            field.with_type(field.type.value_type) if _has_groups(field.type) else field
-            for field in self.fields.values()
-        ]
         starts = cache(lambda: np.array([at for at, line in enumerate(block.data.split(b"\n")) if line.strip()]))
-        try:
-            if not block.data.lstrip().startswith(b"{") or b"\nnull" in block.data:
-                return self._line_by_line(block, unseen)
-            table = pajson.read_json(
-                pa.BufferReader(block.data),
-                pajson.ReadOptions(use_threads=False, block_size=len(block.data) + 1),
-                pajson.ParseOptions(pa.schema(flat), unexpected_field_behavior="ignore"),
-            )
-        except pa.ArrowException:
+        if (table := self._regular(block.data)) is None:
             return self._line_by_line(block, unseen)
         if table.num_rows != block.data.strip().count(b"\n") + 1 and table.num_rows != len(starts()):
             return self._line_by_line(block, unseen)
         columns = {position: whole(table[field.name]) for position, field in self.fields.items()}
         return Rows(columns, [Origin(block.file, table.num_rows, lambda: block.first_line() + starts())])
+
+    def _regular(self, data: bytes) -> pa.Table | None:
+        if not data.lstrip().startswith(b"{") or b"\nnull" in data:
+            return None
+        grouped = list(self.fields.values())
+        # Most rankings have no ties, and so are flat lists.
+        flat = [field.with_type(field.type.value_type) if _has_groups(field.type) else field for field in grouped]
+        for fields in [flat] if flat == grouped else [flat, grouped]:
+            with suppress(pa.ArrowException):
+                return pajson.read_json(
+                    pa.BufferReader(data),
+                    pajson.ReadOptions(use_threads=False, block_size=len(data) + 1),
+                    pajson.ParseOptions(pa.schema(fields), unexpected_field_behavior="ignore"),
+                )
+        return None
 
     def _line_by_line(self, block: Block, unseen: Sequence[str]) -> Rows:
         found, lines, malformed = _records(block)
