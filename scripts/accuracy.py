@@ -123,6 +123,19 @@ def tallies() -> None:
         )
     row("sets", "largest gap", "among those who chose any")
     row(len(gaps), *np.max(gaps, axis=0))
+    voters = np.array([count for count, _ in ballots])
+    place = {name: np.array([order.index(name) if name in order else 99 for _, order in ballots]) for name in names}
+    conditional = []
+    for items in combinations(names, 3):
+        places = np.array([place[item] for item in items])
+        for above, below in permutations(set(names) - set(items), 2):
+            votes = np.bincount(
+                places.argmin(axis=0), voters * (place[above] < place[below]) * (places.min(axis=0) < 99)
+            )
+            first = model.distribution(items, given=[above, below]).first(among_choosers=True)
+            conditional.append(np.abs([first[item] for item in items] - votes / votes.sum()).max())
+    row("sets of 3 with a condition", "largest gap among choosers")
+    row(len(conditional), max(conditional))
 
 
 def largest_disagreement(model: mra.Model, sets: Iterable[Sequence[Any]]) -> float:

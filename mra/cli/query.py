@@ -145,8 +145,8 @@ def describe(distribution: "Distribution", loss: str = "kendall", top: int = 24)
     ]
     notes = [f"Best ranking under {loss} loss: {distribution.shown(distribution.predict(loss))}"]
     if choosers:
-        outright = " and met the conditions outright" * bool(distribution.question.given)
-        notes.append(f"Choosers did not tie all these items{outright}. The other figures split each tie evenly.")
+        outright = "met the conditions outright, and " * bool(distribution.question.given)
+        notes.append(f"Choosers {outright}did not tie all these items. The other figures split each tie evenly.")
     if distribution.signed:
         notes.append(f"`{distribution.estimator}` gives signed values: they sum to 1, but are not probabilities.")
     notes += str(distribution.evidence).split("\n")

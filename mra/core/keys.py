@@ -130,7 +130,9 @@ def distinct(keys: Array) -> tuple[Array, Array]:
     keys = keys.take(permutation, axis=1)
     flags = run_flags(keys)
     inverse = np.empty(len(flags), np.intp)
-    inverse[permutation] = np.cumsum(flags) - 1
+    places = flags.astype(np.intp)  # a running sum that also has to convert is several times as slow
+    places[:1] = 0
+    inverse[permutation] = np.cumsum(places, out=places)
     return keys.compress(flags, axis=1), inverse
 
 

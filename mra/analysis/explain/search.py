@@ -39,8 +39,9 @@ def explain(
         table = set_table(shared.value, scale)
         return table.supports.shape[1], table.structure, table.orders()
 
-    results = engine.map("explain", examine, [*trained.scales, *[None] * (3 in trained.scales)])
-    ends, neighbours = results.pop() if 3 in trained.scales else (Shares.none(1), Shares.none(2))
+    # The longest task goes first.
+    results = engine.map("explain", examine, [*[None] * (3 in trained.scales), *trained.scales])
+    ends, neighbours = results.pop(0) if 3 in trained.scales else (Shares.none(1), Shares.none(2))
     orders = {scale: of_scale[2] for scale, of_scale in zip(trained.scales, results, strict=True)}
     # Each family has its own part of the rate, or the many orders of large sets would drown the rest.
     part, margin = rate / _FAMILIES, GRADE_MARGIN * _from_ratings(trained)
