@@ -129,11 +129,11 @@ def tallies() -> None:
     for items in combinations(names, 3):
         places = np.array([place[item] for item in items])
         for above, below in permutations(set(names) - set(items), 2):
-            votes = np.bincount(
+            chosen = np.bincount(
                 places.argmin(axis=0), voters * (place[above] < place[below]) * (places.min(axis=0) < 99)
             )
             first = model.distribution(items, given=[above, below]).first(among_choosers=True)
-            conditional.append(np.abs([first[item] for item in items] - votes / votes.sum()).max())
+            conditional.append(np.abs([first[item] for item in items] - chosen / chosen.sum()).max())
     row("sets of 3 with a condition", "largest gap among choosers")
     row(len(conditional), max(conditional))
 

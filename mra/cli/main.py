@@ -1,6 +1,7 @@
 """Finds the command, runs it, and turns errors into messages and exit statuses."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -66,6 +67,8 @@ def _parse(words: Sequence[str]) -> tuple[str, argparse.Namespace]:
 def main(words: Sequence[str] | None = None) -> int:
     """Run one command. The exit status is 0 done, 2 bad input or usage, 3 a quality gate refused, 1 anything else."""
     name, arguments = _parse(sys.argv[1:] if words is None else words)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack the letters of a label
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(_Lines())
     log.addHandler(handler)

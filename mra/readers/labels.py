@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -22,6 +24,18 @@ def clean_label(text: str) -> str:
     True
     """
     return unicodedata.normalize("NFC", text.strip(PADDING).translate(_HARD_SPACES))
+
+
+def spellings(labels: Iterable[str]) -> list[list[str]]:
+    """The groups of labels that differ only in case, width, spacing or a full stop at the end.
+
+    >>> spellings(["tea", "cola", "Tea."])
+    [['tea', 'Tea.']]
+    """
+    alike = defaultdict(list)
+    for label in labels:
+        alike["".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")].append(label)
+    return [group for group in alike.values() if len(group) > 1]
 
 
 def clean_labels(array: pa.Array) -> pa.Array:

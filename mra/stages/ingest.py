@@ -6,6 +6,8 @@ from dataclasses import asdict
 from mra.engines.blocks import by_bucket
 from mra.engines.engine import Block, Engine, Round, packed
 from mra.errors import InputError
+from mra.progress import log
+from mra.readers.labels import spellings
 from mra.readers.source import MAX_RANKING_LENGTH, Source
 from mra.settings import Settings
 from mra.stages import staging
@@ -20,6 +22,7 @@ from mra.store.words import WordSet
 
 _BYTES_PER_ROW = 400  # at a task's peak, measured on rating logs
 _BUCKET_ROWS = 1 << 19
+_TYPED_ITEMS = 50_000  # the labels of a larger catalogue come from a machine
 
 
 def ingest(source: Source, folder: Folder, settings: Settings, engine: Engine, sift: Sift | None = None) -> Manifest:
@@ -46,6 +49,7 @@ def manifest_for(
     words = WordSet(folder, [file for each in written for file in each.words])
     if not words.files:
         raise InputError(_nothing_to_learn(source, account))
+    _warn_of_spellings(vocabulary)
     vocabulary = vocabulary.with_components(components(words, len(vocabulary), engine).leaders())
     tables = {
         "items": [vocabulary.write(folder)],
@@ -108,6 +112,18 @@ def to_words(source: Source, staged: Sequence[Staged], wording: Wording, buckets
         return engine.map("write words", lambda batches: wording.rankings(load(batches)), tasks)
     key, receive = ("user", wording.ratings) if source.kind == "ratings" else ("ranker", wording.places)
     return engine.shuffle("write words", emit, tasks, Round(buckets, receive))
+
+
+def _warn_of_spellings(vocabulary: Vocabulary) -> None:
+    """They may be typing slips or distinct ids, and only the user can tell."""
+    if (
+        len(vocabulary) <= _TYPED_ITEMS
+        and not vocabulary.integers
+        and (found := spellings(vocabulary.labels.to_pylist()))
+    ):
+        listed = "; ".join(" and ".join(f'"{label}"' for label in group[:3]) for group in found[:3])
+        more = f" (and {len(found) - 3:,} more)" if len(found) > 3 else ""
+        log.warning(f"These count as different items: {listed}{more}. If they are the same, spell them alike.")
 
 
 def _nothing_to_learn(source: Source, account: Account) -> str:

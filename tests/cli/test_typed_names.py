@@ -1,4 +1,10 @@
+import os
+import subprocess
+import sys
+
 import pytest
+
+import mra
 
 ANN, BOB, CAT = "Ann Lee (Red)", "Bob Lee (Blue)", "Cat O'Day 5"
 
@@ -43,3 +49,16 @@ def test_explain_and_report_take_short_names_too(command, model, tmp_path):
     assert command("explain", model, "ann", "bob").out == command("explain", model, ANN, BOB).out
     said = command("report", model, "--out", tmp_path / "r.html", "--no-evaluate", "--items", "ann", "bob").err
     assert f'Taking "bob" as "{BOB}".' in said
+
+
+def test_two_spellings_of_a_label_are_pointed_out(command, tmp_path):
+    for second, warned in ("Ice  Tea.", True), ("iced tea", False):
+        (tmp_path / "votes.txt").write_text(f"ice tea > cola\n{second} > cola\n")
+        said = command("train", tmp_path / "votes.txt", "--out", tmp_path / "model", "--quiet").err
+        assert (f'"{second}" and "ice tea"' in said, bool(said)) == (warned, warned)
+
+
+def test_a_label_prints_where_the_output_lacks_its_letters(tmp_path):
+    mra.fit([["tea", "\u8336"]], tmp_path)
+    words = [sys.executable, "-m", "mra", "query", tmp_path, "tea", "\u8336"]
+    assert b"tea > \\u8336" in subprocess.check_output(words, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
