@@ -39,7 +39,7 @@ def coarsening_arguments(parser: argparse.ArgumentParser) -> None:
     for each, options in (fit, FitOptions), (check, CheckOptions):
         each.add_argument("--top", type=_count, default=30, metavar="N", help="the items to list (default: 30)")
         add_flags(each, options, "estimation")
-        add_inputs(each)
+        add_inputs(each, or_model=True)
         add_engine(each)
 
 

@@ -13,7 +13,7 @@ def evaluate_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
     add_flags(parser, EvaluationOptions, "evaluation")
     add_flags(parser, Settings, "model")
-    add_inputs(parser)
+    add_inputs(parser, or_model=True)
     add_engine(parser)
 
 

@@ -38,8 +38,10 @@ def given_flags(arguments: argparse.Namespace, *options: type[Options]) -> dict[
     return {name: getattr(arguments, name) for name in names if hasattr(arguments, name)}
 
 
-def add_inputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files, folders, globs or URIs")
+def add_inputs(parser: argparse.ArgumentParser, or_model: bool = False) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="files, folders, globs or URIs" + "; or one model" * or_model
+    )
     add_flags(parser, ReadOptions, "reading the input")
 
 

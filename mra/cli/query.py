@@ -62,7 +62,9 @@ def query(arguments: argparse.Namespace) -> None:
             raise SettingsError("Intervals are for the whole population. Leave out --segment and --person.")
         intervals = model.intervals(arguments.items, arguments.intervals, **options, **engine)
         answer = _as_json(model.distribution(arguments.items, **options), loss) | {"intervals": intervals.to_dict()}
-        print(json.dumps(answer) if arguments.json else intervals)
+        print(
+            *[json.dumps(answer)] if arguments.json else [*_conditions(model, options["given"]), intervals], sep="\n\n"
+        )
     elif len(arguments.items) > MAX_DISTRIBUTION_ITEMS and arguments.loss == "kendall":
         _print_ranking(model, arguments, options)
     else:
@@ -77,7 +79,7 @@ def query(arguments: argparse.Namespace) -> None:
             print(*conditions, describe(distribution, loss, arguments.top), sep="\n\n")
 
 
-def _conditions(model: "Model", given: str, segment: str | None) -> list[str]:
+def _conditions(model: "Model", given: str, segment: str | None = None) -> list[str]:
     """Whom the answer is for. On ballots, a condition takes in half of the many who listed neither item."""
     from mra.models.questions import given_pairs
 
@@ -107,12 +109,17 @@ def _print_ranking(model: "Model", arguments: argparse.Namespace, options: dict[
         print(printable(unlinked_warning(unlinked)))
 
 
-def _among_choosers(distribution: "Distribution") -> dict[Any, float] | None:
-    differs = distribution.evidence.all_tied or (distribution.question.given and distribution.trained.ties)
+def _among_choosers(distribution: "Distribution") -> tuple[dict[Any, float] | None, str]:
+    """Where ties make them differ from everyone: their first places and who they are, or why that is not known."""
+    given = bool(distribution.question.given)
+    if not (distribution.evidence.all_tied or (given and distribution.trained.ties)):
+        return None, ""
     try:
-        return distribution.first(among_choosers=True) if differs else None
-    except QueryError:
-        return None
+        first = distribution.first(among_choosers=True)
+    except QueryError as error:
+        return None, str(error)
+    who = "met the conditions outright, and " * given + "did not tie all these items"
+    return first, f"Choosers {who}. The other figures split each tie evenly."
 
 
 def _as_json(distribution: "Distribution", loss: str) -> dict[str, Any]:
@@ -125,7 +132,7 @@ def _as_json(distribution: "Distribution", loss: str) -> dict[str, Any]:
         **vars(prediction),
         "distribution": [{"ranking": ranking, "probability": value} for ranking, value in distribution.items()],
         "first": distribution.first(),
-        "first_among_choosers": _among_choosers(distribution),
+        "first_among_choosers": _among_choosers(distribution)[0],
         "ranks": distribution.ranks(),
         "names": {label: distribution.shown([label]) for label in distribution.labels},
         "evidence": asdict(evidence) | {"baseline_share": evidence.baseline_share},
@@ -134,7 +141,7 @@ def _as_json(distribution: "Distribution", loss: str) -> dict[str, Any]:
 
 def describe(distribution: "Distribution", loss: str = "kendall", top: int = 24) -> str:
     """The whole answer for people."""
-    ranks, choosers = distribution.ranks(), _among_choosers(distribution)
+    ranks, (choosers, on_choosers) = distribution.ranks(), _among_choosers(distribution)
     header = ["item", "first", "second", "third", "fourth", "fifth", "sixth", "seventh"][: len(ranks) + 1]
     rows = [
         [
@@ -144,9 +151,8 @@ def describe(distribution: "Distribution", loss: str = "kendall", top: int = 24)
         for item in distribution.first()
     ]
     notes = [f"Best ranking under {loss} loss: {distribution.shown(distribution.predict(loss))}"]
-    if choosers:
-        outright = "met the conditions outright, and " * bool(distribution.question.given)
-        notes.append(f"Choosers {outright}did not tie all these items. The other figures split each tie evenly.")
+    if on_choosers:
+        notes.append(on_choosers)
     if distribution.signed:
         notes.append(f"`{distribution.estimator}` gives signed values: they sum to 1, but are not probabilities.")
     notes += str(distribution.evidence).split("\n")

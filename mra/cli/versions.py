@@ -63,7 +63,7 @@ def versions_arguments(parser: argparse.ArgumentParser) -> None:
         const=_PREVIOUS,
         type=int,
         metavar="VERSION",
-        help="make this version current (default: the one before the current one)",
+        help="make this version current (default: the one that served before the current one)",
     )
     action.add_argument("--prune", type=int, metavar="KEEP", help="keep only the newest KEEP and the current one")
     parser.add_argument("--json", action="store_true", help="print the list as JSON")

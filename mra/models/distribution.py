@@ -141,7 +141,12 @@ class Distribution(Mapping[Ranking, float]):
         """The likeliest orders as text."""
         shown = [[self.shown(ranking), f"{value:.4f}"] for ranking, value in self.top(rows)]
         if len(self) > rows:
-            shown.append([f"{len(self) - rows:,} other orders", f"{sum(list(self._values.values())[rows:]):.4f}"])
+            shown.append(
+                [
+                    f"{len(self) - rows:,} other order{'s' * (len(self) > rows + 1)}",
+                    f"{sum(list(self._values.values())[rows:]):.4f}",
+                ]
+            )
         return text_table(["order", "signed value" if self.signed else "probability"], shown)
 
     def plot(self, top: int = 12) -> "Figure":

@@ -30,6 +30,7 @@ class Evidence:
     all_tied: float | None  # how often they were then all tied
     unlinked: list[list[Label]]  # groups that no chain of comparisons joins; empty when there is only one
     compressed: bool = False  # then the counts are of the supports kept, and `together` is None for a dropped one
+    of_group: bool = False  # then the counts are a named group's, and the baseline is everyone's answer, adjusted to it
 
     @property
     def counts(self) -> dict[int, float]:
@@ -42,9 +43,10 @@ class Evidence:
 
     def __str__(self) -> str:
         seen = "kept by compression, seen" if self.compressed else "seen,"
+        baseline = "everyone's answer and the group's worths" if self.of_group else "the baseline"
         lines = [
             f"Sets of {scale}: {of.seen} of {of.subsets} {seen} {of.count:,.0f} times in all; "
-            f"{of.baseline_share:.0%} from the baseline."
+            f"{of.baseline_share:.0%} from {baseline}."
             for scale, of in self.by_scale.items()
         ]
         return "\n".join([*lines, *filter(None, [unlinked_warning(self.unlinked)])])
@@ -82,4 +84,11 @@ def evidence_for(trained: Trained, codes: Sequence[int], estimator: Estimator, g
     if compressed and whole and not whole.n.item():
         whole = None
     together, all_tied = (whole.n.item(), whole.all_tied.item()) if whole else (None, None)
-    return Evidence(by_scale, together, all_tied, unlinked_groups(trained, codes), compressed)
+    return Evidence(
+        by_scale,
+        together,
+        all_tied,
+        unlinked_groups(trained, codes),
+        compressed,
+        group is not None and not estimator.signed,
+    )

@@ -97,7 +97,8 @@ class Columns:
         if self.by_name_only:
             return found[0] if found and not name.isdigit() else None
         if len(found) > 1:
-            raise self.error(f'{len(found)} columns are called "{name}". Give {flag(option)} a position from 1.')
+            positions = " or ".join(str(at + 1) for at in found[:10])
+            raise self.error(f'{len(found)} columns are called "{name}". Give {flag(option)} a position: {positions}.')
         if found:
             return found[0]
         if re.fullmatch("[0-9]{1,6}", name) and 1 <= int(name) <= len(self.headers):

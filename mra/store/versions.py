@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from mra.errors import MissingFileError, ModelError
 from mra.store.folder import Folder
@@ -17,7 +17,8 @@ VERSION_FILE = re.compile(r"(\d{6,})\.json")
 @dataclass(frozen=True)
 class Pointer:
     version: int
-    rolled_back: bool = False
+    rolled_back: bool
+    earlier: list[int] | None  # the versions that served before it and were not rolled back, where that is known
 
 
 def version_path(number: int) -> str:
@@ -39,7 +40,8 @@ class Versions:
     def pointer(self) -> Pointer | None:
         try:
             body = json.loads(self.folder.get(POINTER).to_pybytes())
-            return Pointer(int(body["version"]), bool(body["rolled_back"]))
+            earlier = list(map(int, body["earlier"])) if "earlier" in body else None
+            return Pointer(int(body["version"]), bool(body["rolled_back"]), earlier)
         except FileNotFoundError:
             return None
         except (ValueError, KeyError, TypeError):
@@ -57,6 +59,3 @@ class Versions:
                 if pointer == (pointer := self.pointer()):
                     raise
         raise ModelError(f"{self.folder.location} has no current version. Make one with `mra retrain --config FILE`.")
-
-    def point_to(self, pointer: Pointer) -> None:
-        self.folder.put(POINTER, json.dumps(asdict(pointer)).encode(), durable=True)

@@ -1,7 +1,9 @@
 """Changing a store: building a candidate, publishing, rolling back and pruning."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 
 from mra.errors import ModelError
 from mra.filesystem import Location
@@ -9,7 +11,7 @@ from mra.store.build import PENDING, mark, readable, sweep
 from mra.store.folder import OUR_FILE, Folder
 from mra.store.lock import Check, sole_writer
 from mra.store.manifest import Manifest
-from mra.store.versions import MARKER, VERSIONS, Pointer, Versions, version_path
+from mra.store.versions import MARKER, POINTER, VERSIONS, Pointer, Versions, version_path
 
 RUNS = "runs"
 
@@ -41,24 +43,36 @@ class Store(Versions):
             self.folder.flush(file.path for file in manifest.files())
             self._check()
             self.folder.put(version_path(number), manifest.to_json(), durable=True)
-        self._check()
-        self.point_to(Pointer(number))
+        self._point_to(number)
         self.drop_candidate()
         return number
 
     def roll_back(self, number: int | None = None) -> int:
-        """Make this version current, or else the one before the current one, if all its files are sound."""
+        """Make this version current, or else the one that served before the current one, if all its files are sound."""
         if number is None:
             pointer = self.pointer()
-            earlier = [each for each in self.numbers() if pointer and each < pointer.version]
-            if not earlier:
-                raise ModelError(f"{self.folder.location} has no version before the current one to roll back to.")
+            if not (earlier := self._served_before(pointer.version) if pointer else []):
+                raise ModelError(
+                    f"{self.folder.location} has no version before the current one to roll back to. "
+                    "One that was itself rolled back must be named: --rollback VERSION."
+                )
             number = earlier[-1]
         if faults := self.folder.faults(self.manifest(number).files()):
             raise ModelError(f"Version {number} cannot be used: {faults[0]}")
-        self._check()
-        self.point_to(Pointer(number, rolled_back=number < self.numbers()[-1]))
+        self._point_to(number)
         return number
+
+    def _served_before(self, number: int) -> list[int]:
+        served = self.numbers()
+        with suppress(ModelError):  # a damaged pointer has forgotten, and is about to be replaced
+            if (pointer := self.pointer()) and pointer.earlier is not None:
+                served = [each for each in served if each in (*pointer.earlier, pointer.version)]
+        return [each for each in served if each < number]
+
+    def _point_to(self, number: int) -> None:
+        pointer = Pointer(number, number < self.numbers()[-1], self._served_before(number))
+        self._check()
+        self.folder.put(POINTER, json.dumps(asdict(pointer)).encode(), durable=True)
 
     def prune(self, keep: int) -> list[int]:
         """Delete all but the newest `keep` versions and the current one, and then the files that only they used."""

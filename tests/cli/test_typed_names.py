@@ -62,3 +62,15 @@ def test_a_label_prints_where_the_output_lacks_its_letters(tmp_path):
     mra.fit([["tea", "\u8336"]], tmp_path)
     words = [sys.executable, "-m", "mra", "query", tmp_path, "tea", "\u8336"]
     assert b"tea > \\u8336" in subprocess.check_output(words, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+
+
+def test_missing_choosers_are_explained(command, model):
+    assert "first among choosers" in command("query", model, ANN, CAT, "--given", "ann > bob").out
+    command("train", model.parent / "votes.txt", "--out", model, "--max-scale", 2)
+    assert "need at most 2 items" in command("query", model, ANN, CAT, "--given", "ann > bob").out
+
+
+def test_a_survey_column_is_named_by_its_question(command, tmp_path):
+    (tmp_path / "s.csv").write_text("id,A fan?,Rank these,,\n,Response,tea,cola,milk\n1,Yes,1,2,3\n2,No,3,1,2\n")
+    command("train", tmp_path / "s.csv", "--by", "A fan?", "--out", tmp_path / "model")
+    assert sorted(mra.load(tmp_path / "model").segments()) == ["No", "Yes"]

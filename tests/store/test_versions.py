@@ -89,3 +89,10 @@ def test_stores_models_and_other_folders_are_not_mistaken_for_each_other(site, c
         assert set(folder.rglob("*")) == before
     inside = Site(site.home / "other", site.data / "store", site.data)
     assert "outside the inputs" in command("retrain", "--config", inside.config, status=2).err
+
+
+def test_a_rollback_passes_over_a_version_that_was_rolled_back(site, command):
+    assert listed(command, site, "--rollback")[1] == 2
+    assert site.run(full=True, force=True)["version"] == 4
+    assert listed(command, site, "--rollback")[1] == 2
+    assert listed(command, site, "--rollback", 3)[1] == 3

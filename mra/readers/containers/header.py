@@ -12,6 +12,7 @@ from mra.readers.numbers import NUMBER
 from mra.readers.options import ReadOptions
 
 _SEARCHED_ROWS = 30
+_NO_PART = ("", "Response", "Open-Ended Response")
 
 
 class Record(NamedTuple):
@@ -52,10 +53,11 @@ def find_header(name: str, records: Sequence[Record], options: ReadOptions) -> H
     if not header.sound:
         raise InputError(f"{name}:{header.line}: the quotes in the column names do not pair up. Correct them.")
     names = [clean_label(cell) for cell in header.cells]
-    # Survey tools write questions in one row and their parts in the next, which is blank under a plain question.
+    # Survey tools write questions in one row and their parts in the next, which says nothing under a plain question.
     for above in (row for row in rows if row.line == header.line - 1 and _filled(row) > 1):
         if len(above.cells) == len(names):
-            names = [own or clean_label(cell) for own, cell in zip(names, above.cells, strict=True)]
+            questions = zip(names, map(clean_label, above.cells), strict=True)
+            names = [question if question and own in _NO_PART else own for own, question in questions]
     notes = [] if header is rows[0] else [f"column names on line {header.line}"]
     return Header(names, header.line + header.written.count("\n") + 1, notes)
 
