@@ -76,7 +76,9 @@ class Options:
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's numbers and arrays as Python's own."""
+    """NumPy's numbers and arrays as Python's own, and a list as a copy that its owner cannot change."""
+    if isinstance(value, list):
+        return value.copy()
     return value.tolist() if type(value).__module__ == "numpy" and hasattr(value, "tolist") else value
 
 

@@ -53,14 +53,15 @@ def source_from(arguments: argparse.Namespace, inputs: Any = None) -> "Source":
 
 def model_or_source(arguments: argparse.Namespace, reads_more: bool = False) -> "Model | Source":
     """For a command that takes either. With `reads_more`, the reading flags have another input to apply to."""
-    from mra.api import model_in
+    from mra.api import load
+    from mra.store.locate import holds_model
 
-    if not (model := next(filter(None, map(model_in, arguments.inputs)), None)):
+    if not (folder := next(filter(holds_model, arguments.inputs), None)):
         return source_from(arguments)
     unused = [] if reads_more else map(flag, given_flags(arguments, ReadOptions))
-    if extra := [*unused, *arguments.inputs[1:]]:
-        raise SettingsError(f"A model is read alone, as it was trained. Leave out {', '.join(extra)}.")
-    return model
+    if extra := [*unused, *(each for each in arguments.inputs if each != folder)]:
+        raise SettingsError(f"{folder} is a model, and is read alone, as it was trained. Leave out {', '.join(extra)}.")
+    return load(folder)
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

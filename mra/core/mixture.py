@@ -147,7 +147,7 @@ def posterior(joint: Array) -> tuple[Array, Array]:
 
 
 def fit_mixture(voters: Voters, start: Mixture, pooled: Array) -> Mixture:
-    """EM with momentum, until three passes gain under a ten-thousandth of a nat for each item ranked."""
+    """EM with momentum, until six passes gain under a ten-thousandth of a nat for each item ranked."""
     items = sum(batch.length * batch.masses.sum() for batch in voters.batches) / voters.unit
     mixture = ahead = start
     history: list[float] = []
@@ -156,7 +156,7 @@ def fit_mixture(voters: Voters, start: Mixture, pooled: Array) -> Mixture:
         before, mixture = mixture, ahead.improved(progress, pooled)
         history.append(progress.log_likelihood)
         # The components start nearly alike, and part slowly at first.
-        if len(history) > 10 and abs(history[-1] - history[-4]) < 1e-4 * items:
+        if len(history) > 10 and abs(history[-1] - history[-7]) < 1e-4 * items:
             break
         momentum = _MOMENTUM * (len(history) < 2 or history[-1] >= history[-2])
         ahead = Mixture(mixture.log_worths + momentum * (mixture.log_worths - before.log_worths), mixture.shares)

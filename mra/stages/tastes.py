@@ -28,6 +28,8 @@ from mra.store.words import WordReader, WordSet
 CANDIDATES = (2, 3, 5, 8, 12, 20, 30)
 MAX_WORTHS = 20_000_000
 _SAMPLE_ITEMS = 600_000
+_SPARE_WORK = 1_000_000  # items ranked times components, over all the starts
+_MOST_STARTS = 4
 _FULL_PASSES = 5
 _KNOWN_SHARE = np.float32(0.8)
 
@@ -39,15 +41,25 @@ def learn_tastes(
     if wanted != "auto" and int(wanted) * len(pooled) > MAX_WORTHS:
         raise SettingsError(f"Segments times items can be at most {MAX_WORTHS:,}. Ask for fewer segments.")
     sample, unit = sample_users(words, sampler, [1], engine, _SAMPLE_ITEMS), words.weighting.unit
-    if wanted == "auto":
-        mixture = _best_mixture(sample, sampler, pooled, unit)
-    else:
-        mixture = Mixture.around(pooled, int(wanted), sampler.item_hashes, sampler.seed) if wanted != 1 else None
+    voters = Voters(sample.reweighted(), unit)
+    if wanted != "auto":
+        mixture = _from_several_starts(voters, int(wanted), sampler, pooled) if wanted != 1 else None
+    elif mixture := _best_mixture(sample, sampler, pooled, unit):
+        mixture = fit_mixture(voters, mixture, pooled)
     if mixture is None:
         return None
-    if sample.batches:
-        mixture = fit_mixture(Voters(sample.reweighted(), unit), mixture, pooled)
     return mixture if sample.share == 1 else _polished(mixture, words, sampler, pooled, engine, work)
+
+
+def _from_several_starts(voters: Voters, components: int, sampler: Sampler, pooled: Array) -> Mixture:
+    """EM can settle with two tastes in one component. More starts are tried where they cost little."""
+    work = components * sum(batch.items.size for batch in voters.batches)
+    seeds = [sampler.seed + (start << 32) for start in range(np.clip(_SPARE_WORK // max(work, 1), 1, _MOST_STARTS))]
+    starts = [Mixture.around(pooled, components, sampler.item_hashes, seed) for seed in seeds]
+    if not work:
+        return starts[0]
+    fits = [fit_mixture(voters, start, pooled) for start in starts]
+    return max(fits, key=lambda fit: posterior(fit.joint(voters.batches, len(voters.sizes)))[1] @ voters.sizes)
 
 
 def _best_mixture(sample: UserSample, sampler: Sampler, pooled: Array, unit: int) -> Mixture | None:
@@ -60,8 +72,7 @@ def _best_mixture(sample: UserSample, sampler: Sampler, pooled: Array, unit: int
     alone = _predictive(Mixture(pooled[None], np.ones(1)), test)
     best, surest, misses = None, 0.0, 0
     for components in tracked([each for each in CANDIDATES if each * len(pooled) <= MAX_WORTHS], "try segments"):
-        start = Mixture.around(pooled, components, sampler.item_hashes, sampler.seed)
-        mixture = fit_mixture(train, start, pooled)
+        mixture = _from_several_starts(train, components, sampler, pooled)
         gains = _predictive(mixture, test) - alone
         gain = np.average(gains, weights=test.sizes)
         error = np.sqrt((gains - gain) ** 2 @ (test.sizes**2 / test.copies)) / test.sizes.sum()

@@ -116,3 +116,10 @@ def test_options_for_a_finished_source_are_not_ignored():
         mra.read(BALLOTS, unranked="last")
     source = mra.Rankings(["a>b", "c"], counts=[1, 3], unranked="last")
     assert mra.fit(source, estimator="unbiased").probability(["c", "a"]) == pytest.approx(0.75)
+
+
+def test_a_list_of_columns_can_be_changed_and_used_again():
+    table, columns = pa.table({"h": ["x"], "a": ["y"], "i": ["p"], "j": ["q"], "winner": ["first"]}), ["h", "a"]
+    assert list(mra.plackett_luce(mra.read(table, pair_columns=columns, outcomes="first,second"))) == ["x", "y"]
+    columns[:] = "i", "j"
+    assert list(mra.plackett_luce(mra.read(table, pair_columns=columns, outcomes="first,second"))) == ["p", "q"]

@@ -105,3 +105,12 @@ def test_a_batch_ranks_large_sets_for_each_segment(request, kind):
     names = [*model.segments(), None] * 2
     found = model.transform(pa.table({"items": [[3, 1, 4, 0, 5, 7, 2, 6]] * len(names), "segment": names}))
     assert found["prediction"].to_pylist() == [model.predict(range(8), segment=name) for name in names]
+
+
+def test_a_small_third_taste_is_seldom_lost_to_a_bad_start():
+    lost = 0
+    for rng in map(np.random.default_rng, range(20)):
+        log_worths = 1.2 * rng.normal(size=(3, 12))[rng.choice(3, 1500, p=[0.6, 0.3, 0.1])]
+        model = mra.fit(np.argsort(-log_worths - rng.gumbel(size=(1500, 12))), segments=3, max_scale=2, strengths=1)
+        lost += list(model.segments().values()) != pytest.approx([0.6, 0.3, 0.1], abs=0.05)
+    assert lost <= 1
