@@ -4,11 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from mra.core.arrays import Array, frozen, groups
+from mra.core.arrays import Array, frozen, groups, slices
 from mra.core.losses import TIE_TOLERANCE
 
 EXACT_ITEMS = 15
 MAX_ITEMS = 1000
+_VALUES_AT_ONCE = 1 << 20
 _CLEAR = 1e-9  # a smaller majority may be rounding
 
 
@@ -29,36 +30,45 @@ def best_rankings(ahead: Array, priorities: Array) -> Array:
     rankings, leaders = np.argsort(-scores, axis=1), np.arange(1, size + 1)
     ends = np.flatnonzero(scores[sets, rankings].cumsum(axis=1) == leaders * (size - leaders)) + 1
     lengths = np.diff(ends, prepend=0)
-    for end, length in zip(ends[lengths > 1].tolist(), lengths[lengths > 1].tolist(), strict=True):
-        row, start = divmod(end - length, size)
-        run = rankings[row, start : start + length]
-        run[:] = run[np.argsort(priorities[row, run])]
-        run[:] = run[(exact if length <= EXACT_ITEMS else local_search)(ahead[row][np.ix_(run, run)])]
+    for length, runs in groups(lengths):
+        at_once = _VALUES_AT_ONCE // (length << length) if length <= EXACT_ITEMS else 1
+        for some in slices(len(runs) if length > 1 else 0, at_once):
+            cells = ends[runs[some], None] + np.arange(-length, 0)
+            rows, items = cells[:, :1] // size, rankings.take(cells)
+            items = np.take_along_axis(items, priorities[rows, items].argsort(axis=1), axis=1)
+            within = ahead[rows[..., None], items[..., None], items[:, None]]
+            orders = exact(within) if length <= EXACT_ITEMS else local_search(within[0])[None]
+            rankings.put(cells, np.take_along_axis(items, orders, axis=1))
     return rankings
 
 
 @cache
-def _sets(size: int) -> tuple[Array, list[Array]]:
-    """Who is in each subset, and the non-empty subsets by size."""
-    members = np.arange(2**size)[:, None] >> np.arange(size) & 1
-    return frozen(members), [layer for _, layer in groups(members.sum(axis=1))][1:]
+def _sets(size: int) -> tuple[Array, list[tuple[Array, Array, Array]]]:
+    """Who is in each subset. Then, by size: the subsets, and for each member its cell and the subset without it."""
+    members, layers = np.arange(2**size)[:, None] >> np.arange(size) & 1, []
+    for count, layer in list(groups(members.sum(axis=1)))[1:]:
+        leaders = np.nonzero(members[layer])[1].reshape(-1, count).T
+        layers.append((layer, layer * size + leaders, layer ^ 1 << leaders))
+    return frozen(members.astype(np.float64)), layers
 
 
 def exact(ahead: Array) -> Array:
-    """The optimum, by recursion over the set of items still to be placed."""
-    size = len(ahead)
+    """(sets, size): the optimum for each of `ahead` (sets, size, size), by recursion over the items still to place."""
+    count, size = ahead.shape[:2]
     members, layers = _sets(size)
-    cost_of_leading = members @ (ahead * (1 - np.eye(size)))
-    cost, leader = np.zeros(2**size), np.zeros(2**size, np.intp)
-    for layer in layers:
-        options = np.where(members[layer], cost_of_leading[layer] + cost[layer[:, None] ^ 1 << np.arange(size)], np.inf)
-        cost[layer] = options.min(axis=1)
-        leader[layer] = (options <= cost[layer, None] + TIE_TOLERANCE).argmax(axis=1)
-    ranking, left = [], 2**size - 1
-    while left:
-        ranking.append(int(leader[left]))
-        left ^= 1 << ranking[-1]
-    return np.array(ranking)
+    cost_of_leading = (members @ (ahead * (1 - np.eye(size))).transpose(1, 2, 0).reshape(size, -1)).reshape(-1, count)
+    cost = np.zeros((2**size, count))
+    for layer, cells, rests in layers:
+        options = cost_of_leading.take(cells, axis=0)
+        options += cost.take(rests, axis=0)
+        cost[layer] = options.min(axis=0)
+    rankings, left = np.empty((size, count), np.intp), np.full(count, 2**size - 1)
+    items, sets = np.arange(size)[:, None], np.arange(count)
+    for leaders in rankings:
+        options = cost_of_leading[left * size + items, sets] + cost[left ^ 1 << items, sets]
+        leaders[:] = ((left >> items & 1) * (options <= cost[left, sets] + TIE_TOLERANCE)).argmax(axis=0)
+        left ^= 1 << leaders
+    return rankings.T
 
 
 def local_search(ahead: Array) -> Array:
@@ -75,7 +85,7 @@ def _descend(ahead: Array, margin: Array, ranking: Array, window: int = 10) -> A
         before = disagreement(ahead, ranking)
         for start in range(0, len(ranking) - 1, window // 2):
             near = ranking[start : start + window]
-            near[:] = near[exact(ahead[np.ix_(near, near)])]
+            near[:] = near[exact(ahead[np.ix_(near, near)][None])[0]]
         if disagreement(ahead, ranking) > before - TIE_TOLERANCE:
             return ranking
 

@@ -15,12 +15,13 @@ def tournament(size, seed):
 def test_the_exact_ranking_is_the_best_of_all(seed):
     ahead = tournament(6, seed)
     least = min(kemeny.disagreement(ahead, np.array(order)) for order in permutations(range(6)))
-    assert kemeny.disagreement(ahead, kemeny.exact(ahead)) == pytest.approx(least)
+    assert kemeny.disagreement(ahead, kemeny.exact(ahead[None])[0]) == pytest.approx(least)
 
 
 def test_local_search_comes_close_to_the_optimum_on_the_hardest_kind():
     gaps = [
-        kemeny.disagreement(ahead, kemeny.local_search(ahead)) - kemeny.disagreement(ahead, kemeny.exact(ahead))
+        kemeny.disagreement(ahead, kemeny.local_search(ahead))
+        - kemeny.disagreement(ahead, kemeny.exact(ahead[None])[0])
         for ahead in (tournament(15, seed) for seed in range(10))
     ]
     assert -1e-12 < np.mean(gaps) < 0.003
