@@ -25,7 +25,8 @@ T = TypeVar("T")
 # Whom a row is about: the population, a mix of segments, or a named group with counts of its own.
 EVERYONE, PLACED, GROUP = range(3)
 
-_SUGGESTIONS = 20  # unknown labels a chunk whose near matches are worth the search
+_COMPARISONS = 10_000  # of unknown labels with known ones, in a chunk's search for near matches
+_SUGGESTIONS = 20
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,9 @@ class QueryRows:
         known[unknown] = [self._vocabulary.titled(text) for text in labels.take(to_arrow(unknown)).to_pylist()]
         codes = known.take(indices)
         if len(cells := np.flatnonzero(codes < 0)):
-            suggested = set(np.flatnonzero(known < 0)[:_SUGGESTIONS].tolist())
+            # A short batch gets at least one search, and a long one on a large catalogue waits for none.
+            most = min(_SUGGESTIONS, max(len(starts) <= _COMPARISONS, _COMPARISONS // len(self._vocabulary)))
+            suggested = set(np.flatnonzero(known < 0)[:most].tolist())
             lists = np.searchsorted(starts, cells, "right") - 1
             self._mark_each(
                 lists if rows is None else rows[lists],
