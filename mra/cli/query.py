@@ -44,10 +44,8 @@ def query(arguments: argparse.Namespace) -> None:
         raise SettingsError("Name two or more items, or else give both --subsets FILE and --out PATH.")
     if min(arguments.top, arguments.seed, arguments.sample or 0) < 0:
         raise SettingsError("--top, --sample and --seed cannot be negative.")
-    model, loss = (
-        model_from(arguments, short_names=not (arguments.subsets or arguments.json)),
-        arguments.loss or "kendall",
-    )
+    model = model_from(arguments, short_names=not (arguments.subsets or arguments.json))
+    loss = arguments.loss or "kendall"
     options = {"estimator": arguments.estimator, "max_scale": arguments.max_scale}
     options |= {name: "; ".join(getattr(arguments, name) or ()) for name in ("given", "person")}
     options["segment"] = arguments.segment
@@ -61,10 +59,11 @@ def query(arguments: argparse.Namespace) -> None:
         if options.pop("segment") or options.pop("person"):
             raise SettingsError("Intervals are for the whole population. Leave out --segment and --person.")
         intervals = model.intervals(arguments.items, arguments.intervals, **options, **engine)
-        answer = _as_json(model.distribution(arguments.items, **options), loss) | {"intervals": intervals.to_dict()}
-        print(
-            *[json.dumps(answer)] if arguments.json else [*_conditions(model, options["given"]), intervals], sep="\n\n"
-        )
+        if arguments.json:
+            answer = _as_json(model.distribution(arguments.items, **options), loss)
+            print(json.dumps(answer | {"intervals": intervals.to_dict()}))
+        else:
+            print(*_conditions(model, options["given"]), intervals, sep="\n\n")
     elif len(arguments.items) > MAX_DISTRIBUTION_ITEMS and arguments.loss == "kendall":
         _print_ranking(model, arguments, options)
     else:

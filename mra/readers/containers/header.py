@@ -91,7 +91,7 @@ def _unrecognised(name: str, rows: Sequence[Record], options: ReadOptions) -> Re
     elif options.format == "orders" and len(numbers) > 1 and numbers == [numbers[0] + n for n in range(len(numbers))]:
         if numbers[0] > 1:
             return None
-        if numbers_below < 2:  # places consecutive 1, 2, 3 above items that have names
+        if numbers_below < 2:  # places numbered 1, 2, 3 above items that have names
             return header
     elif numbers or (_recurs(header, rows) and (options.format == "orders" or numbers_below < 2)):
         return None

@@ -5,7 +5,7 @@ from math import factorial
 import numpy as np
 import pyarrow as pa
 
-from mra.arrow import is_list, list_of, to_arrow, whole
+from mra.arrow import is_list, list_of, offsets_of, to_arrow, whole
 from mra.core.arrays import Array
 from mra.core.orderings import strict_words
 from mra.errors import QueryError
@@ -80,5 +80,5 @@ def _masked(values: Array, valid: Array) -> pa.Array:
 def _lists(values: pa.Array, lengths: Array, valid: Array, kind: pa.DataType) -> pa.Array:
     if not valid.all():
         values, lengths = values.filter(to_arrow(np.repeat(valid, lengths))), lengths * valid
-    offsets = to_arrow(np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32))
+    offsets = to_arrow(offsets_of(lengths))
     return pa.ListArray.from_arrays(offsets, values, type=kind, mask=None if valid.all() else to_arrow(~valid))
